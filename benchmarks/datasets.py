@@ -1,0 +1,60 @@
+"""The public data sets in ``benchmarks/data``, and seeded synthetic ones."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+DATA = Path(__file__).parent / "data"
+
+
+def names(group):
+    """The sets of one group: "suite", "large" or "multiclass"."""
+    return sorted(path.stem for path in (DATA / group).glob("*.parquet"))
+
+
+def load(name):
+    """One set as a data frame and an array of labels."""
+    [path] = DATA.glob(f"*/{name}.parquet")
+    frame = pd.read_parquet(path)
+    return frame.drop(columns="target"), frame["target"].to_numpy()
+
+
+def correlated(n_rows, n_columns, dtype="float64", *, rate=0.03, n_classes=2, seed=0):
+    """Columns that share a few latent factors, and noisy linear labels.
+
+    Each rare class takes about `rate` of the rows.
+    """
+    rng = np.random.default_rng(seed)
+    loadings = rng.normal(size=(max(2, n_columns // 4), n_columns)).astype("float32")
+    loadings /= np.sqrt(len(loadings))
+    directions = rng.normal(size=(n_columns, n_classes - 1)).astype("float32")
+    X = np.empty((n_rows, n_columns), dtype)
+    scores = np.empty((n_rows, n_classes - 1), "float32")
+    step = max(1, 2**20 // n_columns)
+    for start in range(0, n_rows, step):
+        block = X[start : start + step]
+        block[:] = rng.standard_normal((len(block), len(loadings)), "float32") @ loadings
+        block += 0.3 * rng.standard_normal(block.shape, "float32")
+        scores[start : start + step] = block @ directions
+    return X, _noisy_labels(scores, rate, rng)
+
+
+def clicks(n_rows, n_columns, per_row=40, *, rate=0.03, seed=0):
+    """A CSR matrix of indicators with a long tail of rare columns, and noisy linear labels."""
+    rng = np.random.default_rng(seed)
+    columns = (n_columns * rng.random(n_rows * per_row) ** 3).astype("int32")
+    pointers = np.arange(0, len(columns) + 1, per_row, dtype="int32")
+    X = sparse.csr_matrix((np.ones(len(columns)), columns, pointers), (n_rows, n_columns))
+    X.sum_duplicates()
+    scores = X @ rng.normal(size=(n_columns, 1))
+    return X, _noisy_labels(scores - scores.mean(), rate, rng)
+
+
+def _noisy_labels(scores, rate, rng):
+    labels = np.zeros(len(scores), "int64")
+    for label, score in enumerate(scores.T, start=1):
+        noisy = 2.5 * score / score.std() + rng.logistic(size=len(score))
+        labels[noisy > np.quantile(noisy, 1 - rate)] = label
+    return labels

@@ -1,0 +1,96 @@
+"""Labels and weights: from what users have to small class numbers and plain floats."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from rarefit._types import Array, Floats, Indices
+
+
+def as_vector(values: Any, name: str) -> Array:
+    """One value a row, by position, from any array, series or one-column table."""
+    if not isinstance(values, np.ndarray) and nw.dependencies.is_into_series(values):
+        series = nw.from_native(values, series_only=True)
+        if series.null_count():
+            raise ValueError(f"{name} has missing values (NaN or null): drop or fill those rows.")
+        values = series.to_numpy()
+    vector = np.asarray(values)
+    if vector.ndim != 1:
+        if name == "y":
+            vector = column_or_1d(vector, warn=True)
+        elif vector.ndim == 2 and vector.shape[1] == 1:
+            vector = vector[:, 0]
+        else:
+            raise ValueError(f"{name} must have one value a row, but has shape {vector.shape}.")
+    return vector
+
+
+def factorize(values: Array, name: str) -> tuple[Array, Indices]:
+    """The sorted distinct values, and the place of each row's value among them."""
+    if values.dtype == object:
+        return _factorize_objects(values, name)
+    if values.dtype.kind in "biuf" and len(values):
+        # Two classes are the usual case, and need no sort.
+        low, high = values.min(), values.max()
+        if not (np.isfinite(low) and np.isfinite(high)):
+            raise ValueError(f"{name} has missing values (NaN) or infinity: drop those rows.")
+        is_high = values == high
+        if low < high and np.count_nonzero(is_high) + np.count_nonzero(values == low) == len(values):
+            return np.array([low, high]), is_high.view(np.uint8)
+        if values.dtype.kind in "iu" and low >= 0 and high < 256:
+            small = values.astype(np.uint8)
+            present = np.bincount(small) > 0
+            places = (np.cumsum(present) - 1).astype(np.uint8)
+            return np.flatnonzero(present).astype(values.dtype), places.take(small)
+    return np.unique(values, return_inverse=True)
+
+
+def _factorize_objects(values: Array, name: str) -> tuple[Array, Indices]:
+    items = values.tolist()
+    distinct = set(items)
+    if any(is_missing(value) for value in distinct):
+        raise ValueError(f"{name} has missing values (None or NaN): drop or fill those rows.")
+    try:
+        ordered = sorted(distinct)
+    except TypeError:
+        kinds = " and ".join(sorted({type(value).__name__ for value in distinct}))
+        raise ValueError(f"{name} mixes {kinds}: give it one type.") from None
+    place = {value: index for index, value in enumerate(ordered)}
+    is_numeric = all(isinstance(value, int | float | np.number | np.bool_) for value in ordered)
+    return (
+        np.array(ordered) if is_numeric else np.fromiter(ordered, object, len(ordered)),
+        np.fromiter(map(place.__getitem__, items), np.intp, len(items)),
+    )
+
+
+def is_missing(value: object) -> bool:
+    """True for None, NaN, NaT and pandas' NA."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def positive_index(classes: Array, counts: Array, pos_label: Any = None) -> int:
+    """Which of the sorted classes is the positive one."""
+    labels = classes.tolist()
+    if pos_label is not None:
+        if pos_label not in labels:
+            raise ValueError(f"pos_label={pos_label!r} does not occur in y, which has {labels}.")
+        return labels.index(pos_label)
+    if labels in ([0, 1], [-1, 1]):
+        return 1
+    return len(labels) - 1 - int(np.argmin(counts[::-1]))
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Checked weights as float64, not copied if they already are."""
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = np.require(as_vector(sample_weight, "sample_weight"), np.float64, ["C", "A"])
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight has {len(weights)} values for {n_rows} rows.")
+    if n_rows and not (weights.min() >= 0 and weights.max() < np.inf):
+        raise ValueError("sample_weight has negative, NaN or infinite values.")
+    return weights

@@ -1,0 +1,14 @@
+"""Names for the array types that the modules pass to each other."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+# Each row's class as a small number; with two classes, 1 is the positive one.
+Labels: TypeAlias = NDArray[np.uint8]

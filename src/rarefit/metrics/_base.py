@@ -1,0 +1,165 @@
+"""The confusion matrix, and what every metric does with it."""
+
+from abc import ABC, abstractmethod
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rarefit._labels import as_vector, factorize, positive_index, read_weights
+from rarefit._types import Array, Floats
+
+
+def ratio(part: Any, whole: Any) -> Any:
+    """`part / whole`, with 0 / 0 = 0, for numbers and arrays, real or complex."""
+    return part / (whole + (whole == 0))
+
+
+class Confusion(NamedTuple):
+    """The four cells of a confusion matrix, as numbers or as arrays of one shape.
+
+    With three or more classes, the last axis holds each class against the rest.
+    A rate whose denominator is zero is zero.
+    """
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+
+    @classmethod
+    def per_class(cls, matrix: Array) -> "Confusion":
+        """From matrices whose last two axes are the true class and the predicted one."""
+        tp = np.diagonal(matrix, axis1=-2, axis2=-1)
+        actual, predicted = matrix.sum(-1), matrix.sum(-2)
+        total = actual.sum(-1, keepdims=True)
+        return cls(tp, predicted - tp, actual - tp, total - actual - predicted + tp)
+
+    @property
+    def recall(self) -> Any:
+        return ratio(self.tp, self.tp + self.fn)
+
+    @property
+    def precision(self) -> Any:
+        return ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def specificity(self) -> Any:
+        return ratio(self.tn, self.tn + self.fp)
+
+
+class Metric(ABC):
+    """Base class of the metrics. A new one defines `value`, and the rest follows.
+
+    Write `value` and `objective` in plain arithmetic, ``np.log`` and ``np.sqrt``: they are
+    called on arrays to find a threshold, and on complex numbers to take their derivative.
+
+    Examples
+    --------
+    >>> from rarefit.metrics import Metric
+    >>> class Jaccard(Metric):
+    ...     def value(self, counts):
+    ...         return counts.tp / (counts.tp + counts.fp + counts.fn)
+    >>> Jaccard().score([1, 1, 0, 0], [1, 0, 0, 0])
+    0.5
+    """
+
+    @abstractmethod
+    def value(self, counts: Confusion) -> Any:
+        """The score of two classes' counts."""
+
+    def objective(self, counts: Confusion) -> Any:
+        """What training maximises on soft counts: smooth, and finite at zero weights."""
+        return np.log(self.value(counts))
+
+    def multiclass_value(self, counts: Confusion) -> Any:
+        """The score of three or more classes' counts, each against the rest."""
+        raise ValueError(
+            f"{self!r} needs two classes, but there are {counts.tp.shape[-1]}. "
+            'Use "gmean", "f1" or "mcc", or label one class against the rest.'
+        )
+
+    def multiclass_objective(self, counts: Confusion) -> Any:
+        """`objective` for three or more classes."""
+        return np.log(self.multiclass_value(counts))
+
+    def score(
+        self,
+        y_true: Any,
+        y_pred: Any,
+        *,
+        pos_label: Any = None,
+        sample_weight: Any = None,
+        labels: Any = None,
+    ) -> float:
+        """The metric of predicted labels.
+
+        `pos_label` defaults to ``True`` or ``1`` for boolean, 0/1 and -1/1 labels, and otherwise
+        to the rarer class in `y_true`. `labels` names all classes, in case some do not occur.
+        """
+        classes, matrix, counts = _confusion_matrix(y_true, y_pred, sample_weight, labels)
+        if len(classes) > 2:
+            return float(self.multiclass_value(Confusion.per_class(matrix)))
+        if len(classes) == 1:
+            is_positive = classes.tolist() == [1 if pos_label is None else pos_label]
+            total = matrix[0, 0]
+            return float(self.value(Confusion(total * is_positive, 0.0, 0.0, total * (not is_positive))))
+        positive = positive_index(classes, counts, pos_label)
+        (tn, fp), (fn, tp) = matrix if positive else matrix[::-1, ::-1]
+        return float(self.value(Confusion(tp, fp, fn, tn)))
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score a fitted classifier, as scikit-learn's ``scoring=`` does."""
+        return self.score(
+            y,
+            estimator.predict(X),
+            pos_label=_pos_label_of(estimator),
+            sample_weight=sample_weight,
+            labels=getattr(estimator, "classes_", None),
+        )
+
+
+def check_number(name: str, value: Any, low: float, high: float = np.inf) -> None:
+    """Refuse anything but a number strictly between `low` and `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+        limits = f"above {low}" if high == np.inf else f"between {low} and {high}, exclusive"
+        raise ValueError(f"{name} must be a finite number {limits}, not {value!r}.")
+
+
+def _pos_label_of(estimator: Any) -> Any:
+    """The positive class of a model, looking inside pipelines and searches."""
+    if hasattr(estimator, "steps"):
+        return _pos_label_of(estimator.steps[-1][1])
+    if hasattr(estimator, "best_estimator_"):
+        return _pos_label_of(estimator.best_estimator_)
+    return getattr(estimator, "pos_label_", None)
+
+
+def _confusion_matrix(
+    y_true: Any, y_pred: Any, sample_weight: Any, labels: Any
+) -> tuple[Array, Floats, Array]:
+    """The classes, the weighted matrix of true against predicted, and each class's rows."""
+    true_classes, true = factorize(as_vector(y_true, "y_true"), "y_true")
+    predicted_classes, predicted = factorize(as_vector(y_pred, "y_pred"), "y_pred")
+    if len(true) != len(predicted) or not len(true):
+        raise ValueError(f"y_true has {len(true)} rows, and y_pred has {len(predicted)}.")
+    for name, found in (("y_true", true_classes), ("y_pred", predicted_classes)):
+        if found.dtype.kind == "f" and (found != found.round()).any():
+            raise ValueError(f"{name} holds continuous values, where class labels are needed.")
+    known = [] if labels is None else np.asarray(labels).tolist()
+    every = np.array([*true_classes.tolist(), *predicted_classes.tolist(), *known], object)
+    classes, places = factorize(every, "y_true with y_pred")
+    shape = len(true_classes), len(predicted_classes)
+    seen = np.ix_(places[: shape[0]], places[shape[0] : sum(shape)])
+
+    cell_type = np.min_scalar_type(shape[0] * shape[1])
+    cells = true.astype(cell_type) * shape[1] + predicted.astype(cell_type)
+    matrix = np.zeros((len(classes), len(classes)))
+    matrix[seen] = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = matrix.sum(1)
+    weights = read_weights(sample_weight, len(true))
+    if weights is not None:
+        if not weights.any():
+            raise ValueError("sample_weight is zero for every row.")
+        matrix[seen] = np.bincount(cells, weights / weights.max(), shape[0] * shape[1]).reshape(shape)
+    return classes, matrix, counts
