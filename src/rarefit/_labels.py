@@ -37,7 +37,9 @@ def factorize(values: Array, name: str) -> tuple[Array, Indices]:
         if not (np.isfinite(low) and np.isfinite(high)):
             raise ValueError(f"{name} has missing values (NaN) or infinity: drop those rows.")
         is_high = values == high
-        if low < high and np.count_nonzero(is_high) + np.count_nonzero(values == low) == len(values):
+        if low < high and np.count_nonzero(is_high) + np.count_nonzero(values == low) == len(
+            values
+        ):
             return np.array([low, high]), is_high.view(np.uint8)
         if values.dtype.kind in "iu" and low >= 0 and high < 256:
             small = values.astype(np.uint8)

@@ -103,7 +103,9 @@ class Metric(ABC):
         if len(classes) == 1:
             is_positive = classes.tolist() == [1 if pos_label is None else pos_label]
             total = matrix[0, 0]
-            return float(self.value(Confusion(total * is_positive, 0.0, 0.0, total * (not is_positive))))
+            return float(
+                self.value(Confusion(total * is_positive, 0.0, 0.0, total * (not is_positive)))
+            )
         positive = positive_index(classes, counts, pos_label)
         (tn, fp), (fn, tp) = matrix if positive else matrix[::-1, ::-1]
         return float(self.value(Confusion(tp, fp, fn, tn)))
@@ -161,5 +163,7 @@ def _confusion_matrix(
     if weights is not None:
         if not weights.any():
             raise ValueError("sample_weight is zero for every row.")
-        matrix[seen] = np.bincount(cells, weights / weights.max(), shape[0] * shape[1]).reshape(shape)
+        matrix[seen] = np.bincount(cells, weights / weights.max(), shape[0] * shape[1]).reshape(
+            shape
+        )
     return classes, matrix, counts

@@ -1,0 +1,1 @@
+"""The steps that both estimators take: sampling, folds, solving, calibration, thresholds."""

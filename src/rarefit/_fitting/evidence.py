@@ -1,0 +1,69 @@
+"""What held-out rows say about a model's performance on new ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarefit._fitting.scored import Scored
+from rarefit._types import Array, Floats, Labels
+from rarefit.metrics import Confusion, FBeta, GMean
+
+_DRAWS = 4000
+_CELLS_AT_ONCE = 2**22
+
+
+@dataclass
+class Evidence:
+    """The held-out confusion matrix, in numbers of independent rows."""
+
+    shares: Floats  # of the classes
+    class_rows: Floats  # what each class's share is measured on
+    matrix: Floats  # [true, predicted]
+
+    @classmethod
+    def of(cls, held_out: Scored, predicted: Labels) -> "Evidence":
+        n_classes, labels, totals = held_out.n_classes, held_out.labels, held_out.class_totals
+        cells = labels.astype(np.intp) * n_classes + predicted
+        rates = np.bincount(cells, held_out.weights, n_classes**2).reshape(n_classes, -1)
+        rates /= totals.clip(1e-300)[:, np.newaxis]
+        # Uneven weights need not fall evenly on hits and misses, so each recall has its own size.
+        recalls = rates.diagonal()
+        deviations = ((predicted == labels) - recalls[labels]) ** 2
+        variances = np.bincount(labels, held_out.squares * deviations, n_classes)
+        sizes, measured = held_out.effective_rows, variances > 1e-12 * totals
+        sizes[measured] = (recalls * (1 - recalls) * totals**2)[measured] / variances[measured]
+        return cls(totals / totals.sum(), held_out.effective_rows, rates * sizes[:, np.newaxis])
+
+    def table(self, confidence: float) -> dict[str, Array]:
+        """Each metric's estimate, between quantiles of its posterior."""
+        n_classes = len(self.shares)
+        rng = np.random.default_rng(0)
+        n_draws = min(_DRAWS, max(_CELLS_AT_ONCE // n_classes**2, 200))
+        rows = self.class_rows.clip(1)
+        shares = rng.gamma(rows, self.shares / rows, (n_draws, n_classes))
+
+        def quantile(extra: Floats, level: float) -> Floats:
+            draws = rng.gamma(self.matrix + extra, size=(n_draws, *self.matrix.shape))
+            return np.quantile(_metrics(draws, shares), level, axis=1)
+
+        # As in Clopper and Pearson's interval, one more miss for the lower end, and one more hit
+        # for the upper. That also covers the luck of having chosen settings on the same rows.
+        hits = np.eye(n_classes)
+        misses = (1 - hits) / (n_classes - 1)
+        estimate, tail = _metrics(self.matrix, self.shares), (1 - confidence) / 2
+        return {
+            "metric": np.array(["precision", "recall", "f1", "gmean"], object),
+            "estimate": estimate,
+            "low": np.minimum(quantile(misses, tail), estimate),
+            "high": np.maximum(quantile(hits, 1 - tail), estimate),
+        }
+
+
+def _metrics(matrices: Floats, shares: Floats) -> Floats:
+    rates = matrices / matrices.sum(-1, keepdims=True).clip(1e-300)
+    counts = Confusion.per_class(rates * shares[..., np.newaxis])
+    if shares.shape[-1] > 2:
+        macro = counts.precision.mean(-1), counts.recall.mean(-1)
+        return np.array([*macro, *(m.multiclass_value(counts) for m in (FBeta(), GMean()))])
+    counts = Confusion(*(cell[..., 1].clip(0) for cell in counts))
+    return np.array([counts.precision, counts.recall, FBeta().value(counts), GMean().value(counts)])

@@ -1,0 +1,60 @@
+"""The threshold that keeps to a constraint on new rows."""
+
+import numpy as np
+
+from rarefit._fitting.curve import Curve
+from rarefit._fitting.scored import Scored
+from rarefit._types import Floats
+from rarefit.metrics import Constraint, InfeasibleConstraintError
+from rarefit.metrics._base import ratio
+
+
+def constrained_threshold(held_out: Scored, in_sample: Scored, constraint: Constraint) -> Floats:
+    """The best threshold whose confidence bound keeps to the limit.
+
+    The final model's own scores must keep to it too: rows that it ties fall on one side together,
+    though the folds' models may have split them.
+    """
+    curve = Curve(held_out)
+    distinct = np.unique(np.concatenate([held_out.scores, in_sample.scores]))
+    # Scores that differ by rounding alone are ties: another layout may swap them.
+    is_gap = np.diff(distinct) > 1e-5 * (1 + abs(distinct[1:]))
+    thresholds = np.append(distinct[0] - 1, ((distinct[1:] + distinct[:-1]) / 2)[is_gap])
+    counts, own = curve.counts(thresholds), Curve(in_sample).counts(thresholds)
+
+    sign = constraint.sign
+    rates = _bound(*constraint.split(counts), *constraint.split(curve.variances(thresholds)), sign)
+    assured = np.minimum(sign * rates, sign * constraint.rate(own))
+    assured[(counts.tp + counts.fp <= 0) | (own.tp + own.fp <= 0)] = -np.inf
+    reach = float(assured.max())
+    if reach < sign * constraint.limit and constraint.on_infeasible == "raise":
+        raise InfeasibleConstraintError(
+            f"{constraint.rate_name.capitalize()} {constraint.limit:g} is out of reach: allowing "
+            f"for the noise in held-out scores, the best is {sign * reach:.3g}. Relax the limit, "
+            'add data, or pass on_infeasible="closest".',
+            sign * reach,
+        )
+    goals = np.where(assured >= min(sign * constraint.limit, reach), constraint.goal(counts), -1)
+    best = np.flatnonzero(goals >= goals.max() - 1e-12)
+    return thresholds[best[[len(best) // 2]]]
+
+
+def _bound(
+    part: Floats, rest: Floats, part_variance: Floats, rest_variance: Floats, sign: int
+) -> Floats:
+    """Wilson's bound on ``part / (part + rest)``: from below if `sign` is 1, else from above.
+
+    It is one standard error wide on a hundred rows, where each costs much recall, and grows to
+    three on a thousand, where they are cheap.
+    """
+    total = part + rest
+    rate = ratio(part, total)
+    variance = ratio((1 - rate) ** 2 * part_variance + rate**2 * rest_variance, total**2)
+    n = np.where(
+        variance > 1e-18,
+        ratio(rate * (1 - rate), variance),
+        ratio(total**2, part_variance + rest_variance),
+    ).clip(1e-9)
+    z = (0.1 * np.sqrt(n)).clip(1, 3)
+    half_width = z * np.sqrt((rate * (1 - rate)).clip(0) / n + (z / (2 * n)) ** 2)
+    return (rate + z**2 / (2 * n) - sign * half_width) / (1 + z**2 / n)

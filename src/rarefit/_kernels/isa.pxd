@@ -1,0 +1,40 @@
+from libc.stdint cimport uint8_t
+
+ctypedef Py_ssize_t Size
+
+ctypedef fused real:
+    float
+    double
+
+
+cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
+    cdef cppclass LinearPrimitives[T]:
+        void score_rows(const T*, Size, Size, Size, const T*, const T*, T*, Size) const
+        void score_column(const T*, Size, T, T, T*, Size) const
+        void gather_rows(
+            const T*, Size, Size, Size, const T*, const T*, Size, int, T*, Size, Size) const
+        void gather_column(const T*, Size, T, const T*, Size, int, T*, Size, Size) const
+        void logistic(
+            const T*, const uint8_t*, const double*, Size, const double*, T*, Size, double*) const
+        void softmax(T*, Size, Size, Size, T*) const
+        void moments_rows(
+            const T*, Size, Size, Size, const double*, const double*, double*, Size, Size) const
+        void moments_column(const T*, Size, double, const double*, double*, Size) const
+
+    cdef cppclass Primitives:
+        LinearPrimitives[float] linear32
+        LinearPrimitives[double] linear64
+
+
+cdef Primitives* active() noexcept nogil
+
+
+cdef extern from * nogil:
+    """
+    template <class T> static auto *linear_of(rarefit::Primitives *table, const T *) {
+        if constexpr (sizeof(T) == 4) return &table->linear32;
+        else return &table->linear64;
+    }
+    """
+    # The linear primitives for the type that the pointer has.
+    LinearPrimitives[T]* linear_of[T](Primitives*, const T*)

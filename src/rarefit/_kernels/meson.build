@@ -1,0 +1,42 @@
+# One source, compiled for each instruction set; isa.pyx picks among them at import.
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mfma'],
+  }
+endif
+
+primitives = []
+foreach name, flags : instruction_sets
+  primitives += static_library(
+    name,
+    'simd/primitives.cpp',
+    cpp_args: flags + ['-DTABLE=' + name, '-ffp-contract=fast', '-Wall', '-Wextra', '-Wno-psabi'],
+    gnu_symbol_visibility: 'hidden',
+  )
+endforeach
+
+numpy_include = run_command(
+  py, '-c', 'import numpy; print(numpy.get_include())', check: true
+).stdout().strip()
+
+kernel_sources = []
+foreach name : ['isa', 'rows', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey']
+  kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']
+  py.extension_module(
+    name,
+    name + '.pyx',
+    cython_args: [
+      '-Xboundscheck=False', '-Xwraparound=False', '-Xinitializedcheck=False', '-Xcdivision=True',
+    ],
+    cpp_args: [
+      '-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+      '-fno-trapping-math',  # lets loops with a comparison vectorise; no result changes
+    ],
+    link_with: name == 'isa' ? primitives : [],
+    override_options: ['cython_language=cpp'],
+    subdir: 'rarefit/_kernels',
+    install: true,
+  )
+endforeach

@@ -1,0 +1,4 @@
+// Compiled once per instruction set, with TABLE as that set's name.
+#include "linear.hpp"
+
+const rarefit::Primitives rarefit::TABLE = {LINEAR<float>, LINEAR<double>};

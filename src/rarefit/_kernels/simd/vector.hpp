@@ -1,0 +1,174 @@
+// Vectors as wide as this translation unit's instruction set, and arithmetic on them.
+// Everything has internal linkage, so the linker cannot mix up two instruction sets.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#else
+#error "rarefit builds on x86-64 and aarch64"
+#endif
+
+#define INLINE inline __attribute__((always_inline))
+
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int BYTES = 64;
+#define X86(operation) _mm512_##operation
+#elif defined(__AVX2__)
+constexpr int BYTES = 32;
+#define X86(operation) _mm256_##operation
+#else
+constexpr int BYTES = 16;
+#define X86(operation) _mm_##operation
+#endif
+
+template <class T, int N> struct Pack {
+    typedef T type __attribute__((vector_size(N * sizeof(T))));
+};
+template <class T> constexpr int WIDTH = BYTES / sizeof(T);
+template <class T> constexpr bool SINGLE = std::is_same_v<T, float>;
+template <class T> using Vec = typename Pack<T, WIDTH<T>>::type;
+template <class T> using Int = std::conditional_t<SINGLE<T>, int32_t, int64_t>;
+template <class T> using Bits = Vec<std::make_unsigned_t<Int<T>>>;
+
+template <class T> INLINE Vec<T> splat(T value) { return value - Vec<T>{}; }
+
+template <class T> INLINE Vec<T> load(const T *from) {
+    Vec<T> vector;
+    std::memcpy(&vector, from, BYTES);
+    return vector;
+}
+
+template <class T> INLINE void store(T *to, Vec<T> vector) { std::memcpy(to, &vector, BYTES); }
+
+// The first `count` values, then zeros. Memory past them is not touched.
+template <class T> INLINE Vec<T> load_first(const T *from, int count) {
+#if defined(__AVX512F__)
+    if constexpr (SINGLE<T>) return _mm512_maskz_loadu_ps((1u << count) - 1, from);
+    else return _mm512_maskz_loadu_pd((1u << count) - 1, from);
+#elif defined(__AVX2__)
+    if constexpr (SINGLE<T>)
+        return _mm256_maskload_ps(from, (__m256i)(Vec<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < count));
+    else return _mm256_maskload_pd(from, (__m256i)(Vec<int64_t>{0, 1, 2, 3} < count));
+#else
+    if (count == WIDTH<T>) return load(from);
+    if constexpr (SINGLE<T>) return Vec<T>{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0};
+    else return Vec<T>{from[0]};
+#endif
+}
+
+// As load_first, from a narrower or wider type.
+template <class T, class Source> INLINE Vec<T> load_as(const Source *from, int count) {
+    typename Pack<Source, WIDTH<T>>::type values{};
+    if (count == WIDTH<T>) std::memcpy(&values, from, sizeof values);
+    else std::memcpy(&values, from, count * sizeof(Source));
+    return __builtin_convertvector(values, Vec<T>);
+}
+
+// As load_first, widened to doubles.
+template <class T> INLINE Vec<double> load_doubles(const T *from, int count) {
+    if constexpr (!SINGLE<T>) return load_first(from, count);
+#if defined(__AVX512F__)
+    else return _mm512_maskz_cvtps_pd(0xFF, _mm256_maskz_loadu_ps((1u << count) - 1, from));
+#elif defined(__AVX2__)
+    else return _mm256_cvtps_pd(_mm256_castps256_ps128(load_first(from, count)));
+#else
+    else return Vec<double>{from[0], count > 1 ? from[1] : 0};
+#endif
+}
+
+// As load_first, from bytes to integers as wide as T.
+template <class T> INLINE Vec<Int<T>> load_labels(const uint8_t *from, int count) {
+    using Result = Vec<Int<T>>;
+#if defined(__AVX512F__)
+    __m128i bytes = _mm_maskz_loadu_epi8((1u << count) - 1, from);
+    if constexpr (SINGLE<T>) return (Result)_mm512_maskz_cvtepu8_epi32(0xFFFF, bytes);
+    else return (Result)_mm512_maskz_cvtepu8_epi64(0xFF, bytes);
+#elif defined(__AVX2__)
+    int64_t bytes = 0;
+    std::memcpy(&bytes, from, count);
+    if constexpr (SINGLE<T>) return (Result)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes));
+    else return (Result)_mm256_cvtepu8_epi64(_mm_cvtsi64_si128(bytes));
+#else
+    Result labels{};
+    for (int lane = 0; lane < count; lane++) labels[lane] = from[lane];
+    return labels;
+#endif
+}
+
+template <class V> INLINE V min(V a, V b) { return a < b ? a : b; }
+template <class V> INLINE V max(V a, V b) { return a > b ? a : b; }
+
+template <class V> INLINE auto sum(V vector) {
+    constexpr int n = sizeof(V) / sizeof(vector[0]);
+    if constexpr (n == 2) return vector[0] + vector[1];
+    else {
+        typename Pack<std::decay_t<decltype(vector[0])>, n / 2>::type halves[2];
+        std::memcpy(halves, &vector, sizeof vector);
+        return sum(halves[0] + halves[1]);
+    }
+}
+
+// The sums of neighbouring lanes: a's in the first half, b's in the second.
+template <class V, size_t... I> INLINE V pair_sums(V a, V b, std::index_sequence<I...>) {
+    return __builtin_shufflevector(a, b, (2 * I)...) + __builtin_shufflevector(a, b, (2 * I + 1)...);
+}
+
+template <class T> constexpr int MANTISSA = std::numeric_limits<T>::digits - 1;
+template <class T> constexpr int BIAS = std::numeric_limits<T>::max_exponent - 1;
+// Adding this rounds to a whole number and leaves that number in the low bits.
+template <class T> constexpr T ROUNDER = T(3) * T(1ull << (MANTISSA<T> - 1));
+constexpr double LN2 = 0.693147180559945309417;
+
+constexpr double factorial(int n) { return n ? n * factorial(n - 1) : 1; }
+
+template <class T, int TERM, int LAST> INLINE Vec<T> exp_series(Vec<T> x) {
+    constexpr T coefficient = 1 / factorial(TERM);
+    if constexpr (TERM == LAST) return splat(coefficient);
+    else return exp_series<T, TERM + 1, LAST>(x) * x + coefficient;
+}
+
+// e^x for x <= 0, to the type's precision; it stops at a tiny normal number.
+template <class T> INLINE Vec<T> exp(Vec<T> x) {
+    x = max(splat<T>(SINGLE<T> ? -60 : -700), x);
+    Vec<T> shifted = x * T(1 / LN2) + ROUNDER<T>;
+    Vec<T> power = shifted - ROUNDER<T>;
+    constexpr double high = 0.693359375;  // few bits of ln 2, so that the product is exact
+    Vec<T> rest = x - power * T(high) - power * T(LN2 - high);
+    Vec<T> series = exp_series<T, 0, SINGLE<T> ? 6 : 12>(rest);
+    return series * (Vec<T>)(((Bits<T>)shifted + BIAS<T>) << MANTISSA<T>);
+}
+
+// ln(1 + x) for x >= 0, from the series of atanh.
+template <class T> INLINE Vec<T> log1p(Vec<T> x) {
+    Bits<T> bits = (Bits<T>)(x + 1);
+    Bits<T> power = (bits - (Bits<T>)splat<T>(0.70710678118654752)) >> MANTISSA<T>;
+    Vec<T> exponent = (Vec<T>)(power + (Bits<T>)splat(ROUNDER<T>)) - ROUNDER<T>;
+    Vec<T> rest = exponent == 0 ? x : (Vec<T>)(bits - (power << MANTISSA<T>)) - 1;
+    Vec<T> t = rest / (rest + 2), series{};
+#pragma GCC unroll 16
+    for (int term = SINGLE<T> ? 9 : 19; term > 0; term -= 2) series = series * (t * t) + T(2) / term;
+    return series * t + exponent * T(LN2);
+}
+
+// Asks for memory that may lie past the array's end, which a prefetch is allowed to do.
+INLINE void prefetch(const void *at, intptr_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)at + ahead), 0, 2);
+}
+
+// Calls body(constant) with the compile-time constant that equals `count`, from 1 to MOST.
+template <int MOST, class Body> INLINE void with_constant(int count, Body body) {
+    if (count >= MOST) body(std::integral_constant<int, MOST>{});
+    else if constexpr (MOST > 1) with_constant<MOST - 1>(count, body);
+}
+
+}  // namespace

@@ -1,0 +1,269 @@
+"""X·w and Xᵀ·r on one tile of rows, for every layout.
+
+A kernel advances a tile through its rows. `score` reads the tile from memory, the kernel turns
+the scores into residuals, and `gather` finds the tile still in cache, so X is read once. Centres
+are subtracted in registers. Short runs are summed in the table's own type, and totals in float64.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from rarefit._kernels.isa cimport active, linear_of
+from rarefit._kernels.rows cimport FIRST, INTERCEPT, read_numbers, read_slots
+
+cnp.import_array()
+
+ctypedef fused index:
+    int32_t
+    int64_t
+
+cdef enum:
+    ROW_TILE_BYTES = 8 * 1024  # rows stay in L1 beside the next tile
+    COLUMN_TILE_BYTES = 256 * 1024  # columns need long runs for the prefetcher, so L2
+    RUN = 1024  # rows summed in the table's type before they move to the totals
+
+
+cdef inline Size padded(Size count) noexcept nogil:
+    return (count + 15) & ~15
+
+
+cdef class Tile:
+    """A window on a table, with the buffers for one sweep. One thread uses it."""
+
+
+cdef Tile open_tile(
+    Rows rows, Size start, Size stop, const double[::1] centres, const double[:, ::1] weights,
+    double[:, ::1] totals,
+):
+    """A tile that scores by each row of `weights`, and gathers into each column of `totals`."""
+    rows.check_range(start, stop)
+    if (
+        centres.shape[0] != rows.n_dense
+        or (weights is not None and weights.shape[1] != rows.width)
+        or (totals is not None and totals.shape[0] != rows.width)
+    ):
+        raise ValueError("The centres, weights or totals do not match the table.")
+    cdef Tile tile = Tile.__new__(Tile)
+    cdef Size size = 4 if rows.single else 8, n_nominal = rows.nominal.size()
+    tile.rows, tile.start, tile.stop = rows, start, stop
+    if weights is not None:
+        tile.weights, tile.n_scores = &weights[0, 0], weights.shape[0]
+    if totals is not None:
+        tile.totals, tile.n_channels = &totals[0, 0], totals.shape[1]
+    tile.in_place = rows.n_numbers if rows.matrix else 0
+    cdef Size row_bytes = max(rows.n_dense * size + n_nominal * 4, 1)
+    if rows.matrix:
+        tile.capacity = min(max(ROW_TILE_BYTES // row_bytes, 16), 256)
+    elif rows.is_sparse:
+        tile.capacity = 64
+    else:
+        tile.capacity = min(max(COLUMN_TILE_BYTES // row_bytes, 128), RUN)
+    tile.capacity = min(tile.capacity & ~15, padded(stop - start))
+    tile.stride = padded(rows.n_dense + 1)  # the intercept's sum comes last
+    tile.columns.resize(rows.n_dense)
+
+    cdef Size per_column = tile.stride * size, per_row = tile.capacity * size
+    cdef cnp.npy_intp n_bytes = (
+        per_column * (1 + tile.n_scores + tile.n_channels)
+        + per_row * (rows.n_dense - tile.in_place + 2 + tile.n_scores + tile.n_channels)
+        + tile.capacity * 4 * n_nominal + 64
+    )
+    tile.memory = cnp.PyArray_EMPTY(1, &n_bytes, cnp.NPY_UINT8, 0)
+    tile.centres = <char*>((<size_t>cnp.PyArray_DATA(tile.memory) + 63) & ~<size_t>63)
+    tile.dense_weights = tile.centres + per_column
+    tile.partial_sums = tile.dense_weights + per_column * tile.n_scores
+    tile.ones = tile.partial_sums + per_column * tile.n_channels
+    tile.scores = tile.ones + per_row
+    tile.residuals = tile.scores + per_row * (tile.n_scores + 1)  # a spare row of scores
+    tile.staged = tile.residuals + per_row * tile.n_channels
+    tile.slots = <int32_t*>(tile.staged + per_row * (rows.n_dense - tile.in_place))
+    memset(tile.centres, 0, tile.staged - tile.centres)
+    if rows.single:
+        fill_constants(tile, centres, <float*>tile.ones)
+    else:
+        fill_constants(tile, centres, <double*>tile.ones)
+    return tile
+
+
+cdef void fill_constants(Tile tile, const double[::1] centres, real* ones) noexcept:
+    cdef Size i, j, k
+    for i in range(tile.capacity):
+        ones[i] = 1
+    for j in range(tile.rows.n_dense):
+        (<real*>tile.centres)[j] = centres[j]
+        for k in range(tile.n_scores):
+            (<real*>tile.dense_weights)[k * tile.stride + j] = (
+                tile.weights[k * tile.rows.width + FIRST + j])
+
+
+cdef int advance(Tile tile, real* kind) except -1 nogil:
+    """Load the next rows, or return 0 with the totals complete."""
+    cdef Size i, j
+    cdef real* buffer
+    cdef const real* values
+    tile.start += tile.n
+    tile.n = min(tile.capacity, tile.stop - tile.start)
+    if tile.unflushed >= RUN or not tile.n:
+        flush(tile, <real*>tile.partial_sums)
+    if not tile.n:
+        return 0
+    if tile.rows.is_sparse:
+        tile.rows.check_entries(tile.start, tile.start + tile.n)
+    for j in range(tile.in_place, tile.rows.n_dense):
+        buffer = <real*>tile.staged + (j - tile.in_place) * tile.capacity
+        values = read_numbers(&tile.rows.dense[j], tile.start, tile.n, buffer)
+        if j >= tile.rows.n_numbers:
+            for i in range(tile.n):
+                buffer[i] = values[i] != values[i]
+            values = buffer
+        tile.columns[j] = values
+    for j in range(<Size>tile.rows.nominal.size()):
+        read_slots(
+            &tile.rows.nominal[j], tile.start, tile.n, tile.rows.width,
+            tile.slots + j * tile.capacity)
+    return 1
+
+
+cdef void flush(Tile tile, real* sums) noexcept nogil:
+    cdef Size channel, j, n_dense = tile.rows.n_dense
+    for channel in range(tile.n_channels):
+        for j in range(n_dense):
+            tile.totals[(FIRST + j) * tile.n_channels + channel] += sums[channel * tile.stride + j]
+        tile.totals[INTERCEPT * tile.n_channels + channel] += sums[channel * tile.stride + n_dense]
+    memset(sums, 0, tile.n_channels * tile.stride * sizeof(real))
+    tile.unflushed = 0
+
+
+cdef void score(Tile tile, real* scores) noexcept nogil:
+    """scores[k, i] = the intercept plus row i times weights k."""
+    cdef Size i, j, k, n = tile.n
+    cdef const real* centres = <real*>tile.centres
+    cdef const real* dense_weights
+    cdef const double* weights
+    cdef const int32_t* slots
+    cdef real* z
+    cdef real intercept
+    for k in range(tile.n_scores):
+        weights = tile.weights + k * tile.rows.width
+        dense_weights = <real*>tile.dense_weights + k * tile.stride
+        z = scores + k * tile.capacity
+        intercept = weights[<Size>INTERCEPT]
+        for i in range(padded(n)):
+            z[i] = intercept
+        if tile.in_place:
+            linear_of(active(), z).score_rows(
+                <const real*>tile.rows.matrix + tile.start * tile.rows.row_stride,
+                tile.rows.row_stride, n, tile.in_place, centres, dense_weights, z,
+                tile.capacity * tile.rows.row_stride * sizeof(real))
+        for j in range(tile.in_place, tile.rows.n_dense):
+            linear_of(active(), z).score_column(
+                <const real*>tile.columns[j], n, centres[j], dense_weights[j], z,
+                next_column(tile, j))
+        for j in range(<Size>tile.rows.nominal.size()):
+            slots = tile.slots + j * tile.capacity
+            for i in range(n):
+                z[i] += <real>weights[slots[i]]
+        if tile.rows.is_sparse and tile.rows.sparse.wide:
+            score_sparse(tile, <const int64_t*>tile.rows.sparse.indices, weights + FIRST, z)
+        elif tile.rows.is_sparse:
+            score_sparse(tile, <const int32_t*>tile.rows.sparse.indices, weights + FIRST, z)
+
+
+cdef inline Size next_column(Tile tile, Size j) noexcept nogil:
+    if j + 1 == tile.rows.n_dense:
+        return 0
+    return <size_t>tile.columns[j + 1] - <size_t>tile.columns[j]
+
+
+cdef void score_sparse(
+    Tile tile, const index* indices, const double* weights, real* z
+) noexcept nogil:
+    cdef const index* pointers = <const index*>tile.rows.sparse.pointers + tile.start
+    cdef const real* data = <const real*>tile.rows.sparse.data
+    cdef Size i, entry
+    cdef double even, odd
+    for i in range(tile.n):
+        even = odd = 0
+        for entry in range(pointers[i], pointers[i + 1] - 1, 2):
+            even += data[entry] * weights[indices[entry]]
+            odd += data[entry + 1] * weights[indices[entry + 1]]
+        if (pointers[i + 1] - pointers[i]) & 1:
+            entry = pointers[i + 1] - 1
+            even += data[entry] * weights[indices[entry]]
+        z[i] += <real>(even + odd)
+
+
+cdef void gather(Tile tile, const real* residuals) noexcept nogil:
+    """totals[j, c] += the sum over rows i of column j times residuals[c, i]."""
+    cdef Size channel, j, n = tile.n
+    cdef const real* centres = <real*>tile.centres
+    cdef const real* r
+    cdef real* sums
+    cdef int count
+    for channel in range(0, tile.n_channels, 3):
+        count = min(3, tile.n_channels - channel)
+        r = residuals + channel * tile.capacity
+        sums = <real*>tile.partial_sums + channel * tile.stride
+        if tile.in_place:
+            linear_of(active(), r).gather_rows(
+                <const real*>tile.rows.matrix + tile.start * tile.rows.row_stride,
+                tile.rows.row_stride, n, tile.in_place, centres, r, tile.capacity, count, sums,
+                tile.stride, 2 * tile.capacity * tile.rows.row_stride * sizeof(real))
+        for j in range(tile.in_place, tile.rows.n_dense):
+            linear_of(active(), r).gather_column(
+                <const real*>tile.columns[j], n, centres[j], r, tile.capacity, count, sums + j,
+                tile.stride, tile.capacity * sizeof(real))
+        linear_of(active(), r).gather_column(
+            <const real*>tile.ones, n, 0, r, tile.capacity, count, sums + tile.rows.n_dense,
+            tile.stride, 0)
+        # Constant counts let the compiler unroll the scatter.
+        if count == 3:
+            scatter(tile, r, 3, tile.totals + channel)
+        elif count == 2:
+            scatter(tile, r, 2, tile.totals + channel)
+        else:
+            scatter(tile, r, 1, tile.totals + channel)
+    tile.unflushed += n
+
+
+cdef inline void scatter(Tile tile, const real* r, int count, double* totals) noexcept nogil:
+    """Add each row's residuals to its categories and sparse entries."""
+    cdef Size i, j, c, n_nominal = tile.rows.nominal.size(), step = tile.n_channels
+    cdef Size capacity = tile.capacity
+    cdef double[3] row
+    cdef double* total
+    if not (n_nominal or tile.rows.is_sparse):
+        return
+    for i in range(tile.n):
+        for c in range(count):
+            row[c] = r[c * capacity + i]
+        for j in range(n_nominal):
+            total = totals + tile.slots[j * capacity + i] * step
+            for c in range(count):
+                total[c] += row[c]
+        if not tile.rows.is_sparse:
+            continue
+        if tile.rows.sparse.wide:
+            scatter_sparse(
+                <const int64_t*>tile.rows.sparse.pointers + tile.start + i,
+                <const int64_t*>tile.rows.sparse.indices, <const real*>tile.rows.sparse.data,
+                row, count, totals + FIRST * step, step)
+        else:
+            scatter_sparse(
+                <const int32_t*>tile.rows.sparse.pointers + tile.start + i,
+                <const int32_t*>tile.rows.sparse.indices, <const real*>tile.rows.sparse.data,
+                row, count, totals + FIRST * step, step)
+
+
+cdef inline void scatter_sparse(
+    const index* pointers, const index* indices, const real* data, const double* row, int count,
+    double* totals, Size step,
+) noexcept nogil:
+    cdef Size entry, c
+    cdef double value
+    cdef double* total
+    for entry in range(pointers[0], pointers[1]):
+        value, total = data[entry], totals + indices[entry] * step
+        for c in range(count):
+            total[c] += value * row[c]

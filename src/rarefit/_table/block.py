@@ -1,0 +1,123 @@
+"""Rows in the form that the kernels read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rarefit._kernels import linear, survey, threads
+from rarefit._kernels.rows import Rows
+from rarefit._types import Array, Floats, Indices
+
+
+class NotFiniteError(ValueError):
+    """A row holds infinity, or a value that overflows."""
+
+    def __init__(self, row: int) -> None:
+        super().__init__(f"Row {row} of X holds a value too large to compute with.")
+        self.row = row
+
+
+@dataclass
+class Block:
+    """Numbers and category codes, which mostly still live in the user's arrays.
+
+    A weight vector has `width` slots: the intercept, the neutral slot, the numbers, their gap
+    indicators, and each category column's levels. `Rows` describes the other fields.
+    """
+
+    n_rows: int
+    numbers: Any
+    gaps: Sequence[int]
+    categories: list[tuple[Array, Array | None]]
+    centres: Floats
+    width: int
+    n_threads: int | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "rows"}
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.n_rows, self.numbers, self.gaps, self.categories, self.width)
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.numbers, np.ndarray | list)
+
+    @cached_property
+    def row_work(self) -> float:
+        """What a row costs to read, in dense cells; a lookup costs about four."""
+        entries = len(self.numbers.data) / max(self.n_rows, 1) if self.is_sparse else 0
+        return 8 + len(self.centres) + 4 * (len(self.categories) + entries)
+
+    def chunks(self, passes: int = 1) -> list[tuple[int, int]]:
+        return threads.chunks(self.n_rows, self.row_work * passes, self.width * passes)
+
+    def total(self, kernel: Callable[..., Any], *args: Any, passes: int = 1) -> Any:
+        """The sum of a kernel's results over the rows."""
+        rows = self.rows
+        return threads.total(
+            lambda chunk: kernel(rows, *chunk, *args),
+            self.chunks(passes),
+            self.n_threads,
+            self.width * passes,
+        )
+
+    def collect(self, kernel: Callable[..., Any], *args: Any) -> list[Any]:
+        """A kernel's result for each chunk of rows."""
+        rows = self.rows
+        return threads.run(lambda chunk: kernel(rows, *chunk, *args), self.chunks(), self.n_threads)
+
+    def scores(self, weights: Floats) -> Floats:
+        """Each row's score by each row of `weights`."""
+        parts = threads.run(lambda c: self.some_scores(weights, *c), self.chunks(), self.n_threads)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def some_scores(self, weights: Floats, start: int, stop: int) -> Floats:
+        scores, finite = linear.scores(self.rows, start, stop, self.centres, weights)
+        if not finite:
+            raise NotFiniteError(start + int(np.isfinite(scores).all(1).argmin()))
+        return scores
+
+    def hashes(self) -> Array:
+        """A number for each row that identical rows share."""
+        return np.concatenate(self.collect(survey.row_hashes))
+
+    def take(self, rows: Indices | slice) -> "Block":
+        """A compact copy of some rows: a row-major matrix, and slots in place of codes."""
+        n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
+        dtype = np.float32 if self.rows.single else np.float64
+        if isinstance(self.numbers, list):
+            numbers = np.empty((n_rows, len(self.numbers)), dtype)
+            for index, column in enumerate(self.numbers):
+                numbers[:, index] = column[rows]
+        elif self.is_sparse:
+            numbers = self.numbers[rows]
+        elif self.numbers.flags.c_contiguous and not isinstance(rows, slice):
+            numbers = self.numbers.take(rows, axis=0).astype(dtype, copy=False)
+        else:
+            numbers = np.ascontiguousarray(self.numbers[rows], dtype)
+        categories = [(_slots(codes[rows], lookup), None) for codes, lookup in self.categories]
+        return replace(self, n_rows=n_rows, numbers=numbers, categories=categories)
+
+    @staticmethod
+    def concatenate(blocks: Sequence["Block"]) -> "Block":
+        """Compact blocks, one after another."""
+        numbers = [block.numbers for block in blocks]
+        columns = zip(*(block.categories for block in blocks), strict=True)
+        return replace(
+            blocks[0],
+            n_rows=sum(block.n_rows for block in blocks),
+            numbers=sparse.vstack(numbers, "csr") if blocks[0].is_sparse else np.vstack(numbers),
+            categories=[(np.concatenate([part for part, _ in parts]), None) for parts in columns],
+        )
+
+
+def _slots(codes: Array, lookup: Array | None) -> Array:
+    if lookup is None:
+        return codes
+    return lookup.take(codes, mode="wrap")  # a gap's code, -1, takes the last slot

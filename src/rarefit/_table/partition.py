@@ -1,0 +1,74 @@
+"""One stretch of the user's X, y, weights and groups, read and checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rarefit._labels import as_vector, factorize, read_weights
+from rarefit._table.examples import Examples
+from rarefit._table.profile import Profile, profile_table
+from rarefit._table.schema import Schema
+from rarefit._table.table import read_table
+from rarefit._table.target import Tally, Target, tally_classes
+
+
+@dataclass
+class Summary:
+    n_rows: int
+    profile: Profile
+    tally: Tally
+
+
+@dataclass
+class Placement:
+    """Where a partition stands in the whole table."""
+
+    first_row: int
+    first_rank: int
+    weight_factor: float
+
+
+class Partition:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
+        self.table = read_table(X)
+        self.classes, self.places = factorize(self._aligned(y, "y"), "y")
+        self.groups = None if groups is None else self._aligned(groups, "groups")
+        self.weights = read_weights(sample_weight, self.table.n_rows)
+        self.weight_unit = 1.0
+        if self.weights is not None:
+            # With 1 as the largest weight, no sum of huge or tiny ones leaves the float range.
+            self.weight_unit = float(self.weights.max(initial=0))
+            self.weights = self.weights / (self.weight_unit or 1)
+
+    def _aligned(self, values: Any, name: str) -> Any:
+        vector = as_vector(values, name)
+        if len(vector) != self.table.n_rows:
+            raise ValueError(
+                f"X has {self.table.n_rows} rows, but {name} has {len(vector)}: "
+                "inconsistent numbers of samples."
+            )
+        return vector
+
+    def summarise(self, categorical_features: Any, n_threads: int | None) -> Summary:
+        tally = tally_classes(self.classes, self.places, self.weights)
+        profile = profile_table(
+            self.table, self.weights, self.weight_unit, categorical_features, n_threads
+        )
+        return Summary(self.table.n_rows, profile, tally)
+
+    def encode(
+        self, schema: Schema, target: Target, placement: Placement, n_threads: int | None
+    ) -> Examples:
+        weights = self.weights
+        if weights is not None and placement.weight_factor != 1:
+            weights = weights * placement.weight_factor
+        return Examples(
+            schema.encode(self.table, n_threads),
+            np.ascontiguousarray(target.encode(self.classes, self.places)),
+            len(target.classes),
+            weights,
+            self.groups,
+            placement.first_row,
+            placement.first_rank,
+        )

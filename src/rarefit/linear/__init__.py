@@ -1,0 +1,1 @@
+"""Logistic models trained on a metric (Guo et al., 2016)."""

@@ -1,0 +1,24 @@
+"""The methods as published: for two classes, with their own uncalibrated scores."""
+
+from typing import Any
+
+from rarefit.linear.estimator import MetricLogisticRegression
+from rarefit.metrics._published import FM, GM
+
+__all__ = ["ld_fm", "ld_gm"]
+
+
+def ld_gm(**parameters: Any) -> MetricLogisticRegression:
+    """LD-GM of Guo et al. (2016), which maximises ``ln TP + ln TN`` on soft counts.
+
+    `parameters` go to `MetricLogisticRegression`.
+    """
+    return MetricLogisticRegression(GM(), algorithm="published", **parameters)
+
+
+def ld_fm(**parameters: Any) -> MetricLogisticRegression:
+    """LD-FM of Guo et al. (2016), which maximises the F-measure on soft counts.
+
+    `parameters` go to `MetricLogisticRegression`.
+    """
+    return MetricLogisticRegression(FM(), algorithm="published", **parameters)
