@@ -1,7 +1,22 @@
 """Fast classifiers for rare classes, trained on the measure that you are judged by."""
 
 from rarefit import metrics, papers
+from rarefit._storage import load
 from rarefit.comparison import compare
+from rarefit.hypergraph.encoder import ValueDifferenceEncoder
+from rarefit.hypergraph.estimator import HypergraphClassifier
 from rarefit.linear.estimator import MetricLogisticRegression
+from rarefit.metrics import InfeasibleConstraintError
+from rarefit.plotting import OperatingPointDisplay
 
-__all__ = ["MetricLogisticRegression", "compare", "metrics", "papers"]
+__all__ = [
+    "HypergraphClassifier",
+    "InfeasibleConstraintError",
+    "MetricLogisticRegression",
+    "OperatingPointDisplay",
+    "ValueDifferenceEncoder",
+    "compare",
+    "load",
+    "metrics",
+    "papers",
+]

@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
+from rarefit._checks import check_number
 from rarefit._fitting.decision import Decision, winners
 from rarefit._fitting.evidence import Evidence
 from rarefit._fitting.folds import check_cv
@@ -27,7 +28,6 @@ from rarefit._table.target import Target
 from rarefit._table.training import TrainingData
 from rarefit._types import Array, Floats
 from rarefit.metrics import Confusion, Metric, get_metric
-from rarefit.metrics._base import check_number
 
 
 class Model(Protocol):
@@ -88,23 +88,13 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         if self.algorithm not in ("default", "published"):
             raise ValueError(f'algorithm must be "default" or "published", not {self.algorithm!r}.')
         check_cv(self.cv)
-        if self.n_threads not in (None, -1):
-            check_count("n_threads", self.n_threads, 1)
         self._check_parameters()
         seed = self.random_state
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31)
 
         with tqdm(desc=type(self).__name__, total=1, disable=not self.verbose) as progress:
-            data = TrainingData(
-                X,
-                y,
-                sample_weight,
-                groups,
-                pos_label=self.pos_label,
-                categorical_features=self.categorical_features,
-                n_threads=self.n_threads,
-            )
+            data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
             if data.n_classes > 2:
                 if self.algorithm == "published":
                     raise ValueError(
@@ -201,15 +191,6 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.classifier_tags.multi_class = self.algorithm != "published"
         return tags
-
-
-def check_count(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def _finished(

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Indices: TypeAlias = NDArray[np.integer[Any]]
+# These two are for the reader: NumPy's stubs take a weighted bincount for integers.
+Floats: TypeAlias = NDArray[Any]
+Indices: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 
 # Each row's class as a small number; with two classes, 1 is the positive one.

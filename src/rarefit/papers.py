@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from rarefit.hypergraph.estimator import HypergraphClassifier
 from rarefit.linear.estimator import MetricLogisticRegression
 from rarefit.metrics._published import FM, GM
 
-__all__ = ["ld_fm", "ld_gm"]
+__all__ = ["ld_fm", "ld_gm", "n_hypergraph"]
 
 
 def ld_gm(**parameters: Any) -> MetricLogisticRegression:
@@ -22,3 +23,13 @@ def ld_fm(**parameters: Any) -> MetricLogisticRegression:
     `parameters` go to `MetricLogisticRegression`.
     """
     return MetricLogisticRegression(FM(), algorithm="published", **parameters)
+
+
+def n_hypergraph(relative_radius: float, **parameters: Any) -> HypergraphClassifier:
+    """N-HyperGraph of Hu et al. (2014), who take `relative_radius` from 0.001 to 0.6.
+
+    `parameters`, such as ``min_confidence``, go to `HypergraphClassifier`.
+    """
+    return HypergraphClassifier(
+        relative_radius=relative_radius, algorithm="published", **parameters
+    )

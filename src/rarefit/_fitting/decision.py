@@ -1,6 +1,7 @@
 """The last step of a fit: from raw scores to probabilities, a threshold and an estimate."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from rarefit._fitting.thresholds import best_thresholds
 from rarefit._types import Floats, Labels
 from rarefit.metrics import Constraint, Metric
 
+_FEW = 100
 _SUREST = 30.0  # log-odds that a float64 probability still tells from 1
 
 
@@ -30,7 +32,7 @@ class Decision:
 
 def decide(
     held_out: Scored | None,
-    in_sample: Scored,
+    own_scores: Callable[[], Scored],
     metric: Metric,
     class_totals: Floats,
     *,
@@ -40,10 +42,14 @@ def decide(
 
     `keep_zero` cuts at the raw score zero, for a model trained to it on the very same rows.
     """
-    scored = held_out or in_sample
+    scored = held_out or own_scores()
     calibration = calibrate(scored, class_totals)
-    scored = scored.rescored(calibration(scored.scores))
-    in_sample = in_sample.rescored(calibration(in_sample.scores)) if held_out else scored
+    scored = in_sample = scored.rescored(calibration(scored.scores))
+    is_constraint = isinstance(metric, Constraint)
+    # With few positives, the final model's scores may lie well off the folds'.
+    if held_out and (is_constraint or held_out.effective_rows.min() < _FEW):
+        in_sample = own_scores()
+        in_sample = in_sample.rescored(calibration(in_sample.scores))
     if isinstance(metric, Constraint):
         thresholds = constrained_threshold(scored, in_sample, metric)
     else:
@@ -55,7 +61,7 @@ def decide(
         shrunk = Calibration(calibration.slope / excess, calibration.offsets / excess)
     else:
         shrunk, excess = calibration, 1
-    evidence = held_out and Evidence.of(scored, winners(scored.scores, thresholds))
+    evidence = Evidence.of(scored, winners(scored.scores, thresholds)) if held_out else None
     return Decision(shrunk, thresholds / excess, evidence)
 
 

@@ -25,7 +25,7 @@ class Evidence:
         n_classes, labels, totals = held_out.n_classes, held_out.labels, held_out.class_totals
         cells = labels.astype(np.intp) * n_classes + predicted
         rates = np.bincount(cells, held_out.weights, n_classes**2).reshape(n_classes, -1)
-        rates /= totals.clip(1e-300)[:, np.newaxis]
+        rates = rates / totals.clip(1e-300)[:, np.newaxis]
         # Uneven weights need not fall evenly on hits and misses, so each recall has its own size.
         recalls = rates.diagonal()
         deviations = ((predicted == labels) - recalls[labels]) ** 2

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from rarefit._fitting.scored import Scored
+from rarefit._fitting.settings import Settings
 from rarefit._labels import factorize
 from rarefit._table.examples import Examples
 from rarefit._table.training import TrainingData
 from rarefit._types import Floats, Indices
 
 # Held-out rows of the rarest class that pin a score down to about a percentage point.
-ENOUGH_HELD_OUT = 1200
+_ENOUGH_HELD_OUT = 1200
 
 _MANY_VALUES = 16
 _FEW_COPIES = 3
@@ -40,15 +41,6 @@ class Folds:
         is_own = self.units == np.arange(len(self.units))
         return held_out if is_own.all() else held_out.clustered(self.units[self.rows])
 
-    def first(self, n_rare: int) -> "Folds":
-        """As many of the folds as it takes to hold out `n_rare` rows of every class."""
-        held_out = 0
-        for count, fold in enumerate(self.folds, start=1):
-            held_out += np.bincount(fold.train.labels[fold.test], minlength=fold.train.n_classes)
-            if np.min(held_out) >= n_rare:
-                return Folds(self.folds[:count], self.units)
-        return self
-
 
 def check_cv(cv: Any) -> None:
     if isinstance(cv, str) or not (
@@ -62,22 +54,26 @@ def check_cv(cv: Any) -> None:
         )
 
 
-def make_folds(
-    data: TrainingData, sample: Examples, cv: Any, n_folds: int, rng: np.random.Generator
-) -> Folds:
-    """The folds that `cv` asks for, or `n_folds` stratified ones.
+def make_folds(data: TrainingData, sample: Examples, settings: Settings) -> Folds:
+    """The folds that `cv` asks for, or else stratified ones: five, or fewer if rare rows abound.
 
-    Folds that cannot train, for lack of a class, are left out. If the rest do not hold out every
-    class between them, there are none.
+    Folds that cannot train, for lack of a class, are left out. If the rest do not hold out two
+    classes between them, there are none.
     """
+    cv, n_folds, n_used = settings.cv, 5, None
+    if not settings.wants_all_folds:
+        n_rare = np.bincount(sample.labels).min()
+        n_folds = int(np.clip(n_rare // _ENOUGH_HELD_OUT, 5, 20))
+        n_used = -(-_ENOUGH_HELD_OUT * n_folds // n_rare)
     is_ours = cv is None or isinstance(cv, Integral)
     if sample.groups is not None:
         units = factorize(sample.groups, "groups")[1].astype(np.intp)
     else:
         units = find_twins(sample)
     if is_ours:
-        fold_of = deal(sample, units, int(cv or n_folds), rng)
-        splits = [(fold_of != k, np.flatnonzero(fold_of == k)) for k in range(fold_of.max() + 1)]
+        fold_of = deal(sample, units, int(cv or n_folds), settings.rng)
+        used = range(fold_of.max() + 1)[:n_used]
+        splits = [(fold_of != k, np.flatnonzero(fold_of == k)) for k in used]
     else:
         splits = _ask_splitter(data, sample, cv, units)
     folds = [Fold(sample.reweighted(sample.masses * times), test) for times, test in splits]

@@ -30,6 +30,24 @@ def plausibility(merits: Floats, n_rare: float) -> Floats:
     return odds / odds.sum()
 
 
+def plausible_place(odds: Floats) -> float:
+    """The mean place in a list of choices that have these odds."""
+    return float((odds * np.arange(len(odds))).sum() / odds.sum())
+
+
+def interpolate(items: list[Floats], place: float) -> Floats:
+    """What lies at a fractional place in a list."""
+    before, part = min(int(place), len(items) - 1), place % 1
+    return (1 - part) * items[before] + part * items[min(before + 1, len(items) - 1)]
+
+
+def operating_point(balanced: Scored, metric: Metric) -> tuple[Floats, Floats]:
+    """The metric's thresholds on balanced log-odds, and class weights that would cut there."""
+    cuts = best_thresholds(balanced, metric, np.zeros(balanced.scores.shape[1]))
+    logs = np.append(cuts, 0) if len(cuts) == 1 else -cuts
+    return cuts, np.exp((logs - logs.min()).clip(max=12))
+
+
 def best_thresholds(scored: Scored, metric: Metric, start: Floats) -> Floats:
     """A threshold for each column of log-odds. `start` is the choice that needs no evidence."""
     if scored.n_classes > 2:

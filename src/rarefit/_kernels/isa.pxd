@@ -21,7 +21,23 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
             const T*, Size, Size, Size, const double*, const double*, double*, Size, Size) const
         void moments_column(const T*, Size, double, const double*, double*, Size) const
 
+    enum:
+        PANEL
+        RUNGS
+
+    cdef cppclass NeighbourPrimitives:
+        void distances(
+            const float*, Size, const float*, const float*, Size, Size, float*, Size) const
+        float least(const float*, Size, float) const
+        float most(const float*, Size, float) const
+        Size first_within(const float*, Size, Size, float) const
+        float mass_within(const float*, const float*, Size, float) const
+        void soft_sums(const float*, const float*, Size, float, float, bint, double*) const
+        float soft_slopes(float*, const float*, Size, float) const
+        void spreads(const float*, const float*, const float*, Size, Size, double, double*) const
+
     cdef cppclass Primitives:
+        NeighbourPrimitives neighbours
         LinearPrimitives[float] linear32
         LinearPrimitives[double] linear64
 

@@ -22,7 +22,10 @@ numpy_include = run_command(
 ).stdout().strip()
 
 kernel_sources = []
-foreach name : ['isa', 'rows', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey']
+foreach name : [
+  'isa', 'rows', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey',
+  'points', 'neighbours', 'relevance', 'confidence',
+]
   kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']
   py.extension_module(
     name,

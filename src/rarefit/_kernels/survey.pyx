@@ -76,19 +76,22 @@ def sparse_moments(Rows rows not None, Size start, Size stop, const double[::1] 
     if not rows.is_sparse:
         raise ValueError("The table is not sparse.")
     cdef const double* weights = weights_of(rows.n_rows, row_weights)
-    result = np.zeros((rows.width - FIRST, 2))
+    result = np.zeros((rows.width - FIRST, 4))  # then the last row seen, and its value there
     cdef double[:, ::1] out = result
     cdef Size i, entry, column
-    cdef double weight, value
+    cdef double weight, before, value
     with nogil:
         for i in range(start, stop):
             rows.check_entries(i, i + 1)
             weight = weights[i] if weights else 1
             for entry in range(rows.entry(i), rows.entry(i + 1)):
-                column, value = rows.entry_column(entry), rows.entry_value(entry)
-                out[column, 0] += weight * (value != 0)
-                out[column, 1] += weight * value * value
-    return result
+                column = rows.entry_column(entry)
+                before = out[column, 3] if out[column, 2] == i else 0  # repeated entries add up
+                value = before + rows.entry_value(entry)
+                out[column, 0] += weight * ((value != 0) - (before != 0))
+                out[column, 1] += weight * (value * value - before * before)
+                out[column, 2], out[column, 3] = i, value
+    return result[:, :2]
 
 
 def count_codes(const code[:] codes not None, Size n_values, const double[::1] row_weights):

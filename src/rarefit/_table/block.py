@@ -10,6 +10,7 @@ from scipy import sparse
 
 from rarefit._kernels import linear, survey, threads
 from rarefit._kernels.rows import Rows
+from rarefit._table.table import check_indices
 from rarefit._types import Array, Floats, Indices
 
 
@@ -32,7 +33,7 @@ class Block:
     n_rows: int
     numbers: Any
     gaps: Sequence[int]
-    categories: list[tuple[Array, Array | None]]
+    categories: Sequence[tuple[Array, Array | None]]
     centres: Floats
     width: int
     n_threads: int | None = None
@@ -87,8 +88,20 @@ class Block:
         """A number for each row that identical rows share."""
         return np.concatenate(self.collect(survey.row_hashes))
 
-    def take(self, rows: Indices | slice) -> "Block":
-        """A compact copy of some rows: a row-major matrix, and slots in place of codes."""
+    def slots(self) -> list[Array]:
+        """Each category column's places in a weight vector."""
+        return [_slots(codes, lookup) for codes, lookup in self.categories]
+
+    def slot_matrix(self) -> Array:
+        return np.array(self.slots(), np.int32).reshape(len(self.categories), self.n_rows)
+
+    def with_rows(self, numbers: Array, slots: Array) -> "Block":
+        """Other rows of the same table, from its numbers and its `slot_matrix`."""
+        categories = [(column, None) for column in slots]
+        return replace(self, n_rows=len(numbers), numbers=numbers, categories=categories)
+
+    def take(self, rows: Indices | slice, *, dense: bool = False) -> "Block":
+        """Some rows in compact form: a row-major matrix, and slots in place of codes."""
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         dtype = np.float32 if self.rows.single else np.float64
         if isinstance(self.numbers, list):
@@ -97,6 +110,9 @@ class Block:
                 numbers[:, index] = column[rows]
         elif self.is_sparse:
             numbers = self.numbers[rows]
+            if dense:
+                check_indices(numbers)
+                numbers = numbers.toarray().astype(dtype, copy=False)
         elif self.numbers.flags.c_contiguous and not isinstance(rows, slice):
             numbers = self.numbers.take(rows, axis=0).astype(dtype, copy=False)
         else:

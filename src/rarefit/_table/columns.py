@@ -152,7 +152,8 @@ def _as_level(value: Any, name: object) -> Level:
     if isinstance(value, _NUMBERS):
         if abs(float(value)) == np.inf:
             raise infinity_error(name)
-        return int(value) if value == int(value) else float(value)
+        number: Any = value
+        return int(number) if number == int(number) else float(number)
     if isinstance(value, Complex):
         raise _complex_error(name)
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

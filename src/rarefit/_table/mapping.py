@@ -11,8 +11,7 @@ from rarefit._table import columns
 from rarefit._table.block import Block, NotFiniteError
 from rarefit._table.profile import sparse_gap_error
 from rarefit._table.schema import Schema
-from rarefit._table.table import Table, check_indices, read_table
-from rarefit._table.training import is_dask
+from rarefit._table.table import Table, check_indices, is_dask, read_table
 from rarefit._types import Array
 
 _DENSE_CELLS = 2**22  # of a sparse matrix at a time, for a model that was fitted on dense rows
@@ -30,9 +29,10 @@ def map_rows(
     if is_dask(X):
         from rarefit._table.dask_source import map_partitions
 
-        arguments = {"schema": schema, "task": task, "row_work": row_work, "owner": owner}
-        example = task(schema.empty_block(), 0, 0)
-        return map_partitions(X, partial(map_rows, **arguments, n_threads=1), example)
+        function = partial(
+            map_rows, schema=schema, task=task, row_work=row_work, owner=owner, n_threads=1
+        )
+        return map_partitions(X, function, task(schema.empty_block(), 0, 0))
     table = read_table(X)
     schema.check(table, owner)
     if table.is_sparse and not schema.is_sparse:

@@ -44,10 +44,7 @@ class Partition:
     def _aligned(self, values: Any, name: str) -> Any:
         vector = as_vector(values, name)
         if len(vector) != self.table.n_rows:
-            raise ValueError(
-                f"X has {self.table.n_rows} rows, but {name} has {len(vector)}: "
-                "inconsistent numbers of samples."
-            )
+            raise length_error(self.table.n_rows, name, len(vector))
         return vector
 
     def summarise(self, categorical_features: Any, n_threads: int | None) -> Summary:
@@ -72,3 +69,9 @@ class Partition:
             placement.first_row,
             placement.first_rank,
         )
+
+
+def length_error(n_rows: int, name: str, length: int) -> ValueError:
+    return ValueError(
+        f"X has {n_rows} rows, but {name} has {length}: inconsistent numbers of samples."
+    )

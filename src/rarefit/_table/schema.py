@@ -13,7 +13,7 @@ from rarefit._table import columns
 from rarefit._table.block import Block
 from rarefit._table.columns import Coded, Level
 from rarefit._table.table import Table
-from rarefit._types import Array, Floats, Mask
+from rarefit._types import Array, Floats, Indices, Mask
 
 
 @dataclass
@@ -68,6 +68,17 @@ class Schema:
         if self.names is None:
             return [f"x{index}" for index in range(self.n_columns)]
         return [str(name) for name in self.names]
+
+    @property
+    def fills(self) -> Floats:
+        """What stands in for a gap in each numeric column."""
+        return np.zeros(self.n_columns) if self.is_sparse else self.centres[: len(self.numeric)]
+
+    def source_columns(self, widths: Array) -> Indices:
+        """The column behind each number, each gap indicator, and `widths` places a category one."""
+        numeric = np.flatnonzero(~self.is_categorical)
+        nominal = np.flatnonzero(self.is_categorical).repeat(widths)
+        return np.concatenate([numeric, numeric[self.gaps], nominal])
 
     def describe(self, estimator: Any) -> None:
         """Set the attributes by which a fitted estimator tells of its columns."""

@@ -37,6 +37,10 @@ class Table:
         return index if self.names is None else self.names[index]
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__") and hasattr(X, "to_delayed")
+
+
 def read_table(X: Any) -> Table:
     """Wrap X, sharing its memory wherever the kernels can read it as it is."""
     if isinstance(X, np.ndarray):
@@ -56,7 +60,7 @@ def read_table(X: Any) -> Table:
     return _from_array(np.array(X, object) if array.dtype.kind in "US" else array)
 
 
-def _check_dimensions(shape: tuple[int, ...]) -> None:
+def check_dimensions(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X must be a table of rows and columns, but has shape {shape}. Reshape your data "
@@ -65,19 +69,19 @@ def _check_dimensions(shape: tuple[int, ...]) -> None:
 
 
 def _from_array(array: Any) -> Table:
-    _check_dimensions(array.shape)
+    check_dimensions(array.shape)
     if type(array) is not np.ndarray:
         if np.ma.is_masked(array):
             array = array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
         array = np.asarray(array)
     if array.dtype.kind in "biuf" and array.itemsize <= 8:
-        return Table(*array.shape, matrix=array)
+        return Table(array.shape[0], array.shape[1], matrix=array)
     read = [columns.from_array(values, index) for index, values in enumerate(array.T)]
     return Table(array.shape[0], len(read), columns=read)
 
 
 def _from_sparse(matrix: Any) -> Table:
-    _check_dimensions(matrix.shape)
+    check_dimensions(matrix.shape)
     if matrix.dtype.kind == "c":
         raise ValueError("Complex data not supported: X is a complex sparse matrix.")
     if matrix.format != "csr":

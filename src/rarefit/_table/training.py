@@ -4,10 +4,12 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any, Protocol
 
+from rarefit._checks import check_count
 from rarefit._table.examples import Examples
 from rarefit._table.partition import Partition, Placement, Summary
 from rarefit._table.profile import merge_profiles
 from rarefit._table.schema import Schema
+from rarefit._table.table import is_dask
 from rarefit._table.target import Target, merge_tallies
 
 
@@ -47,10 +49,6 @@ class LocalSource:
 
     def splitter_arguments(self) -> tuple[Any, Any, Any]:
         return self._arguments
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__") and hasattr(X, "to_delayed")
 
 
 class TrainingData:
@@ -103,6 +101,16 @@ class TrainingData:
             self.target,
             {i: Placement(first_rows[i], first_ranks[i], factors[i]) for i in used},
         )
+
+    @classmethod
+    def for_estimator(
+        cls, estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> "TrainingData":
+        """With the keywords that all our estimators have."""
+        if estimator.n_threads not in (None, -1):
+            check_count("n_threads", estimator.n_threads, 1)
+        names = "pos_label", "categorical_features", "n_threads"
+        return cls(X, y, sample_weight, groups, **{n: getattr(estimator, n) for n in names})
 
     @property
     def n_classes(self) -> int:

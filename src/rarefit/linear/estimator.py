@@ -2,7 +2,8 @@
 
 from typing import Any, Self
 
-from rarefit._estimator import Fitted, RareClassifier, is_auto
+from rarefit._checks import check_number, is_auto
+from rarefit._estimator import Fitted, RareClassifier
 from rarefit._fitting.decision import Decision
 from rarefit._fitting.settings import Settings
 from rarefit._table.table import make_table
@@ -11,7 +12,6 @@ from rarefit.linear.model import LinearModel
 from rarefit.linear.published import train_published
 from rarefit.linear.training import train
 from rarefit.metrics import Metric
-from rarefit.metrics._base import check_number
 
 
 class MetricLogisticRegression(RareClassifier[LinearModel]):

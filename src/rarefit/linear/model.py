@@ -44,7 +44,7 @@ class LinearModel:
         kinds += ["missing" if level is None else "category" for level in levels]
         names = [None] * (n_numbers + n_gaps) + [v if v is None else str(v) for v in levels]
         fills = np.full(len(kinds), np.nan)
-        fills[: len(schema.centres[:n_numbers])] = schema.centres[:n_numbers]
+        fills[:n_numbers] = schema.fills
         columns = _slot_columns(schema)
         order = columns.argsort(kind="stable")
         table = {
@@ -62,6 +62,4 @@ class LinearModel:
 
 def _slot_columns(schema: Schema) -> Array:
     """The column of the table that each slot belongs to."""
-    numeric = np.array(schema.numeric, np.intp)
-    nominal = np.array(schema.nominal, np.intp).repeat(np.diff(schema.offsets))
-    return np.concatenate([numeric, numeric[schema.gaps], nominal])
+    return schema.source_columns(np.diff(schema.offsets))

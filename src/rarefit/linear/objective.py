@@ -82,6 +82,11 @@ class Objective:
         noise = min(len(start) / self.n_rare, 0.2)
         return solver.minimize(self.loss(data), start, estimate, slack * _PRECISION * noise)
 
+    def rough_fit(self, sample: Examples) -> Floats:
+        """The optimum from zero, to a precision that will do for a guide."""
+        [estimate] = self.curvature(sample, self.origin()).estimates(self.penalty)
+        return self.minimize(sample, self.origin(), estimate, slack=30)[0]
+
     def curvature(self, sample: Examples, point: Floats) -> "Curvature":
         """A positive stand-in for the Hessian at a point, less the penalty."""
         if point.any():

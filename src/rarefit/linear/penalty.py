@@ -7,7 +7,7 @@ import numpy as np
 from rarefit._fitting.folds import Folds
 from rarefit._fitting.scored import Scored
 from rarefit._fitting.settings import Settings
-from rarefit._fitting.thresholds import merit, plausibility
+from rarefit._fitting.thresholds import interpolate, merit, plausibility, plausible_place
 from rarefit._table.examples import Examples
 from rarefit._types import Floats
 from rarefit.linear.objective import Objective
@@ -46,18 +46,16 @@ def validate(
         for k, estimate in enumerate(curvature.estimates(objective.penalty, len(tests))):
             points[k] = objective.minimize(folds.folds[k].train, points[k], estimate)[0]
             settings.advance()
-        means.append(sum(points) / len(points))
+        means.append(np.mean(points, axis=0))
         by_fold = zip(tests, map(objective.weights, points), strict=True)
         scores.append(np.concatenate([test.scores(weights) for test, weights in by_fold]))
         merits.append(merit(scored.rescored(scores[-1]), settings.metric, at_zero=True))
         if plausibility(np.array(merits), n_rare)[-2:].max() < _HOPELESS:
             break
 
-    place = float((plausibility(np.array(merits), n_rare) * np.arange(len(merits))).sum())
-    shares = (1 - abs(np.arange(len(merits)) - place)).clip(0)  # of the two neighbours
-
-    def between(items: list[Floats]) -> Floats:
-        return sum(share * item for share, item in zip(shares, items, strict=True) if share)  # type: ignore[return-value]
-
-    C = float(np.prod(np.power(candidates[: len(shares)], shares)))
-    return Validated(C, between(means), folds.allow_for_units(scored.rescored(between(scores))))  # type: ignore[arg-type]
+    place = plausible_place(plausibility(np.array(merits), n_rare))
+    C = float(np.exp(np.interp(place, range(len(candidates)), np.log(candidates))))
+    held_out = folds.allow_for_units(scored.rescored(interpolate(scores, place)))
+    return Validated(
+        C if len(candidates) > 1 else candidates[0], interpolate(means, place), held_out
+    )

@@ -1,7 +1,6 @@
 """The confusion matrix, and what every metric does with it."""
 
 from abc import ABC, abstractmethod
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,26 +114,19 @@ class Metric(ABC):
         return self.score(
             y,
             estimator.predict(X),
-            pos_label=_pos_label_of(estimator),
+            pos_label=getattr(final_estimator(estimator), "pos_label_", None),
             sample_weight=sample_weight,
             labels=getattr(estimator, "classes_", None),
         )
 
 
-def check_number(name: str, value: Any, low: float, high: float = np.inf) -> None:
-    """Refuse anything but a number strictly between `low` and `high`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
-        limits = f"above {low}" if high == np.inf else f"between {low} and {high}, exclusive"
-        raise ValueError(f"{name} must be a finite number {limits}, not {value!r}.")
-
-
-def _pos_label_of(estimator: Any) -> Any:
-    """The positive class of a model, looking inside pipelines and searches."""
+def final_estimator(estimator: Any) -> Any:
+    """The model inside any pipelines and searches."""
     if hasattr(estimator, "steps"):
-        return _pos_label_of(estimator.steps[-1][1])
+        return final_estimator(estimator.steps[-1][1])
     if hasattr(estimator, "best_estimator_"):
-        return _pos_label_of(estimator.best_estimator_)
-    return getattr(estimator, "pos_label_", None)
+        return final_estimator(estimator.best_estimator_)
+    return estimator
 
 
 def _confusion_matrix(

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from rarefit.metrics._base import Confusion, Metric, check_number, ratio
+from rarefit._checks import check_number
+from rarefit.metrics._base import Confusion, Metric, ratio
 
 # The objective gives up this much log-goal for each unit of log-odds beyond the limit. Along a
 # concave ROC curve the goal gains less than that, so the optimum stays at the limit.

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rarefit.metrics._base import Confusion, Metric, check_number, ratio
+from rarefit._checks import check_number
+from rarefit.metrics._base import Confusion, Metric, ratio
 from rarefit.metrics._constraints import Constraint
 
 

@@ -1,4 +1,5 @@
 // Compiled once per instruction set, with TABLE as that set's name.
 #include "linear.hpp"
+#include "neighbours.hpp"
 
-const rarefit::Primitives rarefit::TABLE = {LINEAR<float>, LINEAR<double>};
+const rarefit::Primitives rarefit::TABLE = {LINEAR<float>, LINEAR<double>, NEIGHBOURS};

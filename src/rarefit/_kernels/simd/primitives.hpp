@@ -39,9 +39,37 @@ template <class T> struct LinearPrimitives {
                            Size out_stride);
 };
 
+constexpr int PANEL = 32;  // points whose coordinates lie together, as [panel, dimension, point]
+constexpr int RUNGS = 8;
+
+// n is a whole number of panels. x holds squared distances; every primitive passes over a NaN.
+struct NeighbourPrimitives {
+    // out[q, j] = bias[j] + the squared distance from query q to point j, for m queries.
+    void (*distances)(const float *queries, Size m, const float *panels, const float *bias, Size n,
+                      Size d, float *out, Size stride);
+    // The least or the greatest of x and `start`.
+    float (*least)(const float *x, Size n, float start);
+    float (*most)(const float *x, Size n, float start);
+    // The first j >= from with x[j] <= limit, or else n.
+    Size (*first_within)(const float *x, Size from, Size n, float limit);
+    // The sum of masses[j] where x[j] <= limit.
+    float (*mass_within)(const float *x, const float *masses, Size n, float limit);
+    // sums[r] += the sum of masses[j] * 2^((nearest - distance) * rate * 2^r), for r = 0 or for
+    // all RUNGS.
+    void (*soft_sums)(const float *x, const float *masses, Size n, float nearest, float rate,
+                      bool all_rungs, double *sums);
+    // Returns the sum of masses[j] * e^(nearest - distance), and leaves each term over its
+    // distance in x.
+    float (*soft_slopes)(float *x, const float *masses, Size n, float nearest);
+    // out[k] += factor * the sum of x[j] * (point j - query)² in dimension k; here x has no NaN.
+    void (*spreads)(const float *query, const float *panels, const float *x, Size n, Size d,
+                    double factor, double *out);
+};
+
 struct Primitives {
     LinearPrimitives<float> linear32;
     LinearPrimitives<double> linear64;
+    NeighbourPrimitives neighbours;
 };
 
 extern const Primitives baseline, avx2, avx512;

@@ -108,14 +108,39 @@ template <class T> INLINE Vec<Int<T>> load_labels(const uint8_t *from, int count
 template <class V> INLINE V min(V a, V b) { return a < b ? a : b; }
 template <class V> INLINE V max(V a, V b) { return a > b ? a : b; }
 
-template <class V> INLINE auto sum(V vector) {
+template <class V, class Combine> INLINE auto fold(V vector, Combine combine) {
     constexpr int n = sizeof(V) / sizeof(vector[0]);
-    if constexpr (n == 2) return vector[0] + vector[1];
+    if constexpr (n == 2) return combine(vector[0], vector[1]);
     else {
         typename Pack<std::decay_t<decltype(vector[0])>, n / 2>::type halves[2];
         std::memcpy(halves, &vector, sizeof vector);
-        return sum(halves[0] + halves[1]);
+        return fold(combine(halves[0], halves[1]), combine);
     }
+}
+
+template <class V> INLINE auto sum(V vector) {
+    return fold(vector, [](auto a, auto b) { return a + b; });
+}
+
+// A bit for each lane that is at most `limit`.
+INLINE uint32_t lanes_within(Vec<float> x, float limit) {
+#if defined(__AVX512F__)
+    return _mm512_cmp_ps_mask(x, splat(limit), _CMP_LE_OQ);
+#elif defined(__x86_64__)
+    return X86(movemask_ps)((Vec<float>)(x <= limit));
+#else
+    return sum((x <= limit) & Vec<int32_t>{1, 2, 4, 8});
+#endif
+}
+
+INLINE Vec<float> root(Vec<float> x) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_sqrt_ps(0xFFFF, x);
+#elif defined(__x86_64__)
+    return X86(sqrt_ps)(x);
+#else
+    return vsqrtq_f32(x);
+#endif
 }
 
 // The sums of neighbouring lanes: a's in the first half, b's in the second.

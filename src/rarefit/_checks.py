@@ -1,0 +1,21 @@
+"""Checks of parameters, with errors that say what is allowed."""
+
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_number(name: str, value: Any, low: float, high: float = inf) -> None:
+    """Refuse anything but a number strictly between `low` and `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+        limits = f"above {low}" if high == inf else f"between {low} and {high}, exclusive"
+        raise ValueError(f"{name} must be a finite number {limits}, not {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"

@@ -1,0 +1,1 @@
+"""The neighbourhood hypergraph classifier (Hu et al., 2014)."""

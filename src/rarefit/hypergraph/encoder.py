@@ -1,0 +1,178 @@
+"""The value difference embedding as a transformer."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rarefit._checks import check_number
+from rarefit._fitting.folds import deal
+from rarefit._kernels.rows import FIRST_SLOT
+from rarefit._labels import factorize
+from rarefit._table.block import Block
+from rarefit._table.examples import Examples
+from rarefit._table.mapping import map_rows
+from rarefit._table.table import is_dask
+from rarefit._table.training import TrainingData
+from rarefit._types import Array, Floats, Indices
+from rarefit.hypergraph import rates
+from rarefit.hypergraph.embedding import coordinate_columns, write_coordinates
+from rarefit.hypergraph.scaling import Scaling
+
+# A column with more categories than this can memorise labels.
+_FEW_LEVELS = 16
+_FOLDS = 5
+
+
+class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
+    """Turns a mixed table into coordinates for any method that uses Euclidean distance.
+
+    With two classes, a category becomes ``2·P(positive | category)``, so that the gap between two
+    is their VDM distance. With K classes it becomes its K rates. A gap is a category, and an
+    unseen category lies at the class shares. Numbers are standardised; gaps take the mean, and
+    the column gets an indicator.
+
+    `fit_transform` keeps a row's label out of its own rates: columns of more than 16 categories,
+    and all category columns if there are `groups`, take their rates from the other of five folds.
+    In such wide columns, a category with one row counts as unseen.
+
+    Parameters
+    ----------
+    smoothing : float
+        Rows' worth of the class shares to add to each category.
+    pos_label, categorical_features, n_threads
+        As in `MetricLogisticRegression`.
+
+    Attributes
+    ----------
+    classes_, is_categorical_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from rarefit import ValueDifferenceEncoder
+    >>> X, y = [["a"], ["a"], ["b"], ["b"], ["b"]], [1, 0, 0, 0, 0]
+    >>> ValueDifferenceEncoder().fit(X, y).transform([["a"], ["b"], ["new"]]).ravel().tolist()
+    [1.0, 0.0, 0.4]
+    """
+
+    def __init__(
+        self,
+        *,
+        smoothing: float = 0.0,
+        pos_label: Any = None,
+        categorical_features: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.smoothing = smoothing
+        self.pos_label = pos_label
+        self.categorical_features = categorical_features
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn each category's rates, and each number's mean and spread."""
+        self._fit(X, y, sample_weight, groups)
+        return self
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Fit, and encode the same rows without their own labels leaking in."""
+        if is_dask(X):
+            raise TypeError("fit_transform needs X in memory. Fit on some rows; transform others.")
+        data, masses = self._fit(X, y, sample_weight, groups)
+        result = self._encode(X)
+        schema = self._schema
+        crossed = [len(levels) > _FEW_LEVELS or groups is not None for levels in schema.levels]
+        if any(crossed):
+            [examples] = data.source.collect(lambda examples: examples)
+            fold_of = _deal(examples)
+            all_slots, columns = examples.block.slots(), np.sort(self._columns)
+            for fold in range(_FOLDS):
+                is_held = fold_of == fold
+                own = rates.class_masses(examples.reweighted(examples.masses * is_held))
+                table = self._rates_of(data, (masses - own).clip(0) * (masses > 0))
+                rows = np.flatnonzero(is_held)
+                for place in np.flatnonzero(crossed):
+                    outputs = np.flatnonzero(columns == schema.nominal[place])
+                    result[np.ix_(rows, outputs)] = table[all_slots[place][rows]]
+        return result
+
+    def transform(self, X: Any) -> Any:
+        """The coordinates, in the order of X's columns."""
+        check_is_fitted(self)
+        return self._encode(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """A column's name, with ``_missing`` for its indicator or a class for each of K rates."""
+        check_is_fitted(self)
+        schema, names = self._schema, self._schema.labels()
+        if input_features is not None:
+            if len(input_features) != len(names):
+                raise ValueError(f"input_features should have length equal to {len(names)}.")
+            if hasattr(self, "feature_names_in_") and list(input_features) != names:
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            names = [str(name) for name in input_features]
+        by_class = [f"_{label}" for label in self.classes_] if len(self.classes_) > 2 else [""]
+        suffixes = [""] * len(schema.numeric) + ["_missing"] * len(schema.gaps)
+        suffixes += by_class * len(schema.nominal)
+        full = [names[index] + end for index, end in zip(self._columns, suffixes, strict=True)]
+        return np.array(full, object)[self._columns.argsort(kind="stable")]
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[TrainingData, Floats]:
+        if self.smoothing != 0:
+            check_number("smoothing, unless 0,", self.smoothing, 0)
+        data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
+        schema, scales = data.schema, data.spread.scales
+        if schema.is_sparse:
+            raise TypeError("A sparse matrix has no categories to encode: pass a dense table.")
+        masses = data.total(rates.class_masses)
+        for first, stop in zip(schema.offsets, schema.offsets[1:], strict=False):
+            if stop - first > _FEW_LEVELS:
+                masses[first:stop] *= scales[first:stop, np.newaxis]
+        self._schema, self._rates = schema, self._rates_of(data, masses)
+        self._scaling = Scaling(
+            schema.fills, schema.fills, scales[FIRST_SLOT:][: len(schema.fills)]
+        )
+        self._columns = coordinate_columns(schema, self._rates.shape[1])
+        self.classes_ = data.target.classes
+        schema.describe(self)
+        return data, masses
+
+    def _rates_of(self, data: TrainingData, masses: Floats) -> Floats:
+        total = data.class_totals.sum()
+        row = total / data.n_weighted_rows
+        masses = masses * (masses > 1e-9 * row)  # what subtraction leaves of an empty category
+        return rates.coordinates(masses, data.class_totals / total, self.smoothing * row)
+
+    def _encode(self, X: Any) -> Any:
+        order = self._columns.argsort(kind="stable")
+        task = partial(_coordinates, self._scaling, self._rates, order)
+        return map_rows(X, self._schema, task, _row_work, type(self).__name__, self.n_threads)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _deal(examples: Examples) -> Indices:
+    units = np.arange(len(examples))
+    if examples.groups is not None:
+        units = factorize(examples.groups, "groups")[1].astype(np.intp)
+    return deal(examples, units, _FOLDS, np.random.default_rng(0))
+
+
+def _row_work(block: Block) -> float:
+    return 4 * block.row_work
+
+
+def _coordinates(
+    scaling: Scaling, table: Floats, order: Indices, block: Block, start: int, stop: int
+) -> Floats:
+    scaled = scaling.apply(block, start, stop, np.float32 if block.rows.single else np.float64)
+    if not block.categories and not block.gaps:
+        return scaled.numbers
+    result = np.empty((stop - start, len(order)), scaled.numbers.dtype)
+    write_coordinates(scaled, table, result)
+    return result.take(order, axis=1)

@@ -1,0 +1,169 @@
+"""The hypergraph classifier's public face."""
+
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from rarefit._checks import check_count, check_number, is_auto
+from rarefit._estimator import Fitted, RareClassifier
+from rarefit._fitting.decision import Decision
+from rarefit._fitting.settings import Settings
+from rarefit._table.mapping import map_rows
+from rarefit._table.table import make_table
+from rarefit._table.training import TrainingData
+from rarefit.hypergraph.embedding import coordinate_columns
+from rarefit.hypergraph.explanation import deciders
+from rarefit.hypergraph.model import Hypergraph
+from rarefit.hypergraph.published import train_published
+from rarefit.hypergraph.training import train
+from rarefit.metrics import Metric
+
+WIDEST_SPARSE = 1000
+
+
+class HypergraphClassifier(RareClassifier[Hypergraph]):
+    """A neighbourhood hypergraph (Hu et al., 2014): labelled prototypes that vote by distance.
+
+    It learns a distance over numbers and categories, grows hyperedges from the rows, replaces the
+    poor ones, and sets its radius and threshold for `metric` on held-out rows.
+
+    Parameters
+    ----------
+    metric : "gmean", "f1", "mcc" or an object from `rarefit.metrics`
+        What to tune for, and what `score` returns.
+    relative_radius : float or "auto"
+        The paper's w: a neighbourhood's reach, as a share of the span of distances.
+    max_edges : int or "auto"
+        The most hyperedges to keep; prediction time is in proportion. "auto" is half of the rows,
+        but at least 100 and at most 3,000.
+    algorithm : "default" or "published"
+        "published" is the paper's algorithm. It needs a number as `relative_radius`, grows five
+        hyperedges a row, takes quadratic time, and does not calibrate.
+    min_confidence : float
+        The published algorithm replaces boundary hyperedges below this confidence.
+    pos_label, cv, categorical_features, n_threads, random_state, verbose
+        As in `MetricLogisticRegression`.
+
+    Attributes
+    ----------
+    edges_ : table
+        The hyperedges: ``class``, ``confidence``, ``region``, ``mass`` and your columns.
+    n_edges_ : int
+    relative_radius_ : float
+    feature_weights_ : ndarray
+        Each column's weight in the distance, with a mean of 1.
+    n_iter_ : int
+        The rounds of replacement.
+    threshold_, classes_, pos_label_, is_categorical_, n_features_in_, feature_names_in_
+        As in `MetricLogisticRegression`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from rarefit import HypergraphClassifier
+    >>> X, y = make_circles((1900, 100), noise=0.1, factor=0.3, random_state=0)
+    >>> model = HypergraphClassifier(metric="f1").fit(X[:1500], y[:1500])
+    >>> model.score(X[1500:], y[1500:]) > 0.9
+    True
+    >>> list(model.explain(X[:1]))
+    ['row', 'edge', 'share', 'distance', 'class', 'confidence', 'region', 'x0', 'x1']
+    """
+
+    def __init__(
+        self,
+        metric: Metric | str = "gmean",
+        relative_radius: float | str = "auto",
+        max_edges: int | str = "auto",
+        *,
+        algorithm: str = "default",
+        min_confidence: float = 0.75,
+        pos_label: Any = None,
+        cv: Any = None,
+        categorical_features: Any = None,
+        n_threads: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.metric = metric
+        self.relative_radius = relative_radius
+        self.max_edges = max_edges
+        self.algorithm = algorithm
+        self.min_confidence = min_confidence
+        self.pos_label = pos_label
+        self.cv = cv
+        self.categorical_features = categorical_features
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def edges_(self) -> Any:
+        """The hyperedges as a table, in your columns, units and categories.
+
+        ``confidence`` is the share of a hyperedge's related samples that have its class, with the
+        classes balanced. ``region`` is "lower" at 1, "negative" at 0 and "boundary" between.
+        ``mass`` is the weight of its vote. Where one of your columns has such a name, ours gets a
+        trailing underscore.
+        """
+        edges = self._fitted.model.edges
+        return self._edge_table(np.arange(len(edges)), {"mass": edges.masses.copy()})
+
+    def explain(self, X: Any, n_edges: int = 5) -> Any:
+        """For each row, the `n_edges` hyperedges with the largest shares of its vote.
+
+        Returns
+        -------
+        table
+            ``row`` is the position in X, ``edge`` the position in `edges_`, and ``distance`` the
+            one between them. A row's ``share`` adds up to 1 over all hyperedges, and the class
+            with the largest total is the prediction. The rest is as in `edges_`.
+        """
+        check_count("n_edges", n_edges, 1)
+        schema, model = self._fitted.schema, self._fitted.model
+        task = partial(deciders, model, self._cuts(), min(n_edges, len(model.edges)))
+        name = type(self).__name__
+        found = np.asarray(map_rows(X, schema, task, model.row_work, name, self.n_threads))
+        has_say = found["share"] > 0
+        rows, found = np.nonzero(has_say)[0], found[has_say]
+        leading = {"row": rows, **{field: found[field] for field in found.dtype.names or ()}}
+        return self._edge_table(found["edge"], leading)
+
+    def _edge_table(self, chosen: Any, leading: dict[str, Any]) -> Any:
+        fitted = self._fitted
+        table = fitted.model.edges.table(fitted.schema, fitted.target, chosen, leading)
+        return make_table(table, fitted.schema.backend)
+
+    def _check_parameters(self) -> None:
+        if self.algorithm == "published" or not is_auto(self.relative_radius):
+            check_number("relative_radius", self.relative_radius, 1e-6)
+        if not is_auto(self.max_edges):
+            check_count('max_edges, unless "auto",', self.max_edges, 2)
+        if not (isinstance(self.min_confidence, Real) and 0 <= self.min_confidence <= 1):
+            raise ValueError(f"min_confidence must be from 0 to 1, not {self.min_confidence!r}.")
+
+    def _train(self, data: TrainingData, settings: Settings) -> tuple[Hypergraph, Decision]:
+        if data.schema.is_sparse and data.schema.n_columns > WIDEST_SPARSE:
+            raise ValueError(
+                f"HypergraphClassifier takes sparse input of up to {WIDEST_SPARSE} columns, not "
+                f"{data.schema.n_columns}. Use MetricLogisticRegression, or reduce the columns "
+                "first, for instance with TruncatedSVD."
+            )
+        max_edges = None if is_auto(self.max_edges) else int(self.max_edges)
+        if max_edges is not None and max_edges < data.n_classes:
+            raise ValueError(f"max_edges={max_edges} is too few for {data.n_classes} classes.")
+        radius = None if is_auto(self.relative_radius) else float(self.relative_radius)
+        if self.algorithm == "published" and radius:
+            model = train_published(data, radius, max_edges, self.min_confidence, settings)
+            return model, Decision.uncalibrated()
+        return train(data, radius, max_edges, settings)
+
+    def _adopt(self, fitted: Fitted[Hypergraph], threshold: Any) -> Self:
+        model, embedding = fitted.model, fitted.model.embedding
+        columns = coordinate_columns(fitted.schema, embedding.rates.shape[1])
+        weights = np.sqrt(np.bincount(columns, embedding.weights**2) / np.bincount(columns))
+        self.feature_weights_ = weights / weights.mean()
+        self.n_edges_, self.n_iter_ = len(model.edges), model.n_iter
+        self.relative_radius_ = model.relative_radius
+        return super()._adopt(fitted, threshold)

@@ -1,0 +1,105 @@
+"""Grows a bounded set of hyperedges, and replaces the poor ones.
+
+A hyperedge starts at a sample. Every sample lends its weight to the nearest hyperedge of its
+class, so few hyperedges can vote for many rows. Each round replaces those that are worth least
+with new ones, grown where samples lie nearer to another class than to their own.
+"""
+
+import numpy as np
+
+from rarefit._kernels import confidence, neighbours
+from rarefit._kernels.points import Points
+from rarefit._kernels.search import search
+from rarefit._table.examples import Examples
+from rarefit._types import Floats, Indices
+from rarefit.hypergraph.edges import Edges
+
+ROUNDS = 3
+_REPLACED = 0.25  # of a class's hyperedges, in a round
+
+
+def share_out(budget: int, available: Indices) -> Indices:
+    """An equal part of the budget for each class, with what one cannot use going to the rest."""
+    parts = np.zeros_like(available)
+    for done, label in enumerate(np.argsort(available, kind="stable")):
+        parts[label] = min(available[label], (budget - parts.sum()) // (len(available) - done))
+    return parts
+
+
+class Growth:
+    """Hyperedges for the rows of `train` that have weight, whose `points` are given."""
+
+    def __init__(
+        self, train: Examples, points: Floats, budget: int, rng: np.random.Generator
+    ) -> None:
+        self._train, self._rng = train, rng
+        self._rows = np.flatnonzero(train.masses)
+        self._points = points if len(self._rows) == len(points) else points[self._rows]
+        self._labels, self._masses = train.labels[self._rows], train.masses[self._rows]
+        self._members = [np.flatnonzero(self._labels == k) for k in range(train.n_classes)]
+        parts = share_out(budget, np.bincount(self._labels))
+        self.seeds = np.concatenate(
+            [rng.permutation(rows)[:part] for rows, part in zip(self._members, parts, strict=True)]
+        )
+        self.nearest, self.distances = self._search(
+            np.arange(len(self._rows)), np.arange(parts.sum())
+        )
+
+    def replace_poor(self) -> None:
+        """One round. Only the samples that lose a nearest hyperedge search all of them again."""
+        confidences, keepers, needs = self._measure()
+        worth = confidences * np.bincount(keepers, self._masses * needs)
+        is_spare = np.ones(len(needs), bool)
+        is_spare[self.seeds] = False
+        is_new = np.zeros(len(self.seeds), bool)
+        for label, members in enumerate(self._members):
+            edges, spare = (
+                np.flatnonzero(self._labels[self.seeds] == label),
+                members[is_spare[members]],
+            )
+            count = min(int(_REPLACED * len(edges)), len(spare))
+            poor = edges[worth[edges].argsort(kind="stable")[:count]]
+            # The first few of a race draw without replacement, in proportion to need.
+            times = self._rng.exponential(size=len(spare)) / (needs[spare] + 1e-12)
+            self.seeds[poor], is_new[poor] = spare[times.argsort()[:count]], True
+        if not is_new.any():
+            return
+        is_stale = is_new[self.nearest].any(1)
+        stale, rest = np.flatnonzero(is_stale), np.flatnonzero(~is_stale)
+        self.nearest[stale], self.distances[stale] = self._search(stale, np.arange(len(is_new)))
+        nearest, distances = self._search(rest, np.flatnonzero(is_new))
+        self.nearest[rest] = np.where(distances < self.distances[rest], nearest, self.nearest[rest])
+        self.distances[rest] = np.minimum(distances, self.distances[rest])
+
+    def edges(self) -> Edges:
+        """Each inherits its sample's categories, and the mean numbers of the rows that it keeps."""
+        confidences, keepers, _ = self._measure()
+        block, labels = self._train.block, self._labels[self.seeds]
+        seeds = block.take(self._rows[self.seeds])
+        numbers = confidence.centre(
+            block.numbers, self._rows, keepers, self._masses, seeds.numbers.astype(np.float64)
+        )
+        masses = np.bincount(keepers, self._masses) / self._train.class_totals[labels]
+        return Edges(numbers, seeds.slot_matrix(), labels, masses.clip(1e-12, 1), confidences)
+
+    def _measure(self) -> tuple[Floats, Indices, Floats]:
+        own_edges = np.full(len(self._rows), -1)
+        own_edges[self.seeds] = np.arange(len(self.seeds))
+        related, keepers, needs = confidence.relate(
+            self.nearest, self.distances, own_edges, self._labels, self._masses, len(self.seeds)
+        )
+        labels, totals = self._labels[self.seeds], self._train.class_totals
+        return confidence.confidence(related, labels, totals), keepers, needs
+
+    def _search(self, samples: Indices, edges: Indices) -> tuple[Indices, Floats]:
+        """The samples' nearest of these hyperedges in each class, their own aside."""
+        seeds = self.seeds[edges]
+        points = Points(
+            self._points[seeds], self._labels[seeds], self._train.n_classes,
+            units=seeds.astype(np.int32),
+        )  # fmt: skip
+        found, distances = search(
+            neighbours.nearest, points, self._points[samples], samples.astype(np.int32),
+            n_threads=self._train.block.n_threads,
+        )  # fmt: skip
+        return np.append(edges, -1)[found[..., 0]], distances[..., 0]

@@ -1,0 +1,106 @@
+"""How the default hypergraph is trained.
+
+Each fold learns its own rates, weights and hyperedges, and votes on the rows that it holds out.
+Those votes choose the radius, the calibration and the threshold. The final model takes the
+folds' mean weights, and grows from the whole sample.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rarefit._fitting.calibration import Calibration
+from rarefit._fitting.decision import Decision, decide
+from rarefit._fitting.folds import Folds, make_folds
+from rarefit._fitting.scored import Scored
+from rarefit._fitting.settings import Settings
+from rarefit._fitting.thresholds import interpolate
+from rarefit._kernels import neighbours
+from rarefit._kernels.search import search
+from rarefit._table.examples import Examples
+from rarefit._table.training import TrainingData
+from rarefit._types import Floats
+from rarefit.hypergraph import radius
+from rarefit.hypergraph.growth import ROUNDS, Growth
+from rarefit.hypergraph.model import SmoothVote, scores_of
+from rarefit.hypergraph.space import Space
+from rarefit.linear.pilot import Pilot
+
+MOST_EDGES = 3000  # for max_edges="auto"
+_SAMPLE_ROWS = 8000  # of each of two classes, and twice that of the commonest
+_USUAL_RADIUS = 0.025  # where too few rows are known to choose one
+
+
+def train(
+    data: TrainingData, relative_radius: float | None, max_edges: int | None, settings: Settings
+) -> tuple[SmoothVote, Decision]:
+    """The calibrated model and its threshold. None stands for "auto"."""
+    sample = _draw(data, max_edges or MOST_EDGES, settings)
+    builder = _Builder(Space(data, sample, settings.rng), max_edges, settings)
+    folds = make_folds(data, sample, settings)
+    settings.expect(len(folds.folds) + 1)
+    held_out = None
+    if folds.folds:
+        weights, relative_radius, held_out = _validate(builder, sample, folds, relative_radius)
+    else:
+        weights = builder.space.learn_weights(sample, folds.units, 1)
+    model, points = builder.build(sample, weights, relative_radius or _USUAL_RADIUS)
+
+    def own_scores() -> Scored:
+        return Scored.in_sample(sample, scores_of(builder.vote(model, points)[..., 0]))
+
+    decision = decide(held_out, own_scores, settings.metric, data.class_totals)
+    return replace(model, calibration=decision.calibration), decision
+
+
+def _draw(data: TrainingData, max_edges: int, settings: Settings) -> Examples:
+    size = max(_SAMPLE_ROWS * 2 / data.n_classes, 1.5 * max_edges)
+    sample = Pilot(data, settings.seed).draw(size, at_least=1.2 * max_edges)
+    return replace(sample, block=sample.block.take(slice(None), dense=True))
+
+
+class _Builder:
+    def __init__(self, space: Space, max_edges: int | None, settings: Settings) -> None:
+        self.space, self.settings, self._max_edges = space, settings, max_edges
+
+    def build(
+        self, train: Examples, weights: Floats, relative_radius: float
+    ) -> tuple[SmoothVote, Floats]:
+        """An uncalibrated model, and the points of all the sample's rows."""
+        embedding = self.space.embedding(train, weights)
+        points = embedding.place(self.space.scaled)
+        budget = self._max_edges or min(MOST_EDGES, max(int(np.count_nonzero(train.masses)) // 2, 100))
+        growth = Growth(train, points, max(budget, train.n_classes), self.settings.rng)
+        for _ in range(ROUNDS):
+            growth.replace_poor()
+        edges = growth.edges()
+        positions = embedding.points(edges.block(like=train.block))
+        self.settings.advance()
+        arguments = positions, train.n_classes, relative_radius, ROUNDS, Calibration(1, np.zeros(1))
+        return SmoothVote(embedding, edges, *arguments), points
+
+    def vote(self, model: SmoothVote, queries: Floats, all_rungs: bool = False) -> Floats:
+        arguments = model.points, queries, model.bandwidths(queries)
+        n_threads = self.space.scaled.n_threads
+        return search(neighbours.votes, *arguments, n_threads=n_threads, all_rungs=all_rungs)
+
+
+def _validate(
+    builder: _Builder, sample: Examples, folds: Folds, relative_radius: float | None
+) -> tuple[Floats, float, Scored]:
+    """The folds' mean weights, the radius, and the held-out scores at that radius."""
+    squares, votes = [], []
+    for fold in folds.folds:
+        weights = builder.space.learn_weights(fold.train, folds.units, len(folds.folds))
+        model, points = builder.build(fold.train, weights, relative_radius or radius.WIDEST)
+        squares.append(model.embedding.weights**2)
+        votes.append(builder.vote(model, points[fold.test], all_rungs=relative_radius is None))
+    ladder = [scores_of(rung) for rung in np.moveaxis(np.concatenate(votes), 2, 0)]
+    scored = Scored.held_out(sample, folds.rows, ladder[0])
+    if relative_radius is None:
+        rung = radius.choose_rung([scored.rescored(s) for s in ladder], builder.settings.metric)
+        relative_radius, scored = (
+            radius.WIDEST / 2**rung,
+            scored.rescored(interpolate(ladder, rung)),
+        )
+    return np.sqrt(np.mean(squares, axis=0)), relative_radius, folds.allow_for_units(scored)

@@ -1,0 +1,53 @@
+"""A quick balanced logistic regression, which guides the sampling of large tables."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from rarefit._fitting import sampling
+from rarefit._table.examples import Examples
+from rarefit._table.training import TrainingData
+from rarefit._types import Floats
+from rarefit.linear.objective import Objective
+
+_FEWEST_ROWS, _MOST_ROWS = 1500, 8000  # of each class
+_SAMPLE_CELLS = 2**28
+
+
+class Pilot:
+    def __init__(self, data: TrainingData, seed: int) -> None:
+        self._data, self._seed = data, seed
+        self._size = min(max(_FEWEST_ROWS, 4 * data.schema.width), _MOST_ROWS)
+        self.objective = Objective.balanced(data)
+
+    @cached_property
+    def sample(self) -> Examples:
+        sizes = np.full(self._data.n_classes, self._size)
+        return sampling.draw_by_class(self._data, sizes, self._seed)
+
+    @cached_property
+    def point(self) -> Floats:
+        n_rare = min(self.objective.n_rare, self._size)  # the penalty suits the rows at hand
+        return replace(self.objective, n_rare=n_rare).rough_fit(self.sample)
+
+    @property
+    def weights(self) -> Floats:
+        return self.objective.weights(self.point)
+
+    def draw(self, size: float, at_least: float = 0) -> Examples:
+        """About `size` rows of each class and twice that of the commonest, as memory allows.
+
+        With two classes, the sample favours the negatives that look most like positives.
+        """
+        data = self._data
+        sizes = np.full(data.n_classes, size, float)
+        sizes[data.class_rows.argmax()] *= 2
+        n_rows = np.minimum(sizes, data.class_rows).sum()
+        affordable = max(_SAMPLE_CELLS / self.sample.block.row_work, at_least)
+        if len(self.sample) == data.n_weighted_rows:
+            return self.sample
+        sizes *= min(1, affordable / n_rows)
+        if data.n_classes > 2:
+            return sampling.draw_by_class(data, sizes, self._seed)
+        return sampling.draw_by_score(data, sizes, self._seed, self.sample, self.weights)

@@ -1,0 +1,107 @@
+"""One picture of a model's decision. It needs the ``plot`` extra."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import precision_recall_curve
+
+from rarefit._extras import require
+from rarefit._labels import as_vector, read_weights
+from rarefit._types import Floats
+from rarefit.metrics import Confusion, Constraint
+from rarefit.metrics._base import final_estimator
+
+__all__ = ["OperatingPointDisplay"]
+
+
+class OperatingPointDisplay:
+    """The precision-recall curve, with the model's constraint and the point where it operates.
+
+    Make one with `from_estimator`.
+
+    Attributes
+    ----------
+    precision, recall : ndarray
+        The curve.
+    counts : rarefit.metrics.Confusion
+        At the model's threshold.
+    constraint : rarefit.metrics.Constraint or None
+    ax_, figure_, line_, point_
+        What `plot` drew.
+    """
+
+    def __init__(
+        self,
+        precision: Floats,
+        recall: Floats,
+        counts: Confusion,
+        *,
+        constraint: Constraint | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.precision, self.recall, self.counts = precision, recall, counts
+        self.constraint, self.name = constraint, name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        name: str | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Plot a fitted classifier of two classes, or a pipeline or search that ends in one.
+
+        Pass rows that it was not fitted on.
+        """
+        scores = np.asarray(estimator.decision_function(X))
+        model = final_estimator(estimator)
+        if scores.ndim != 1:
+            raise ValueError(f"This picture needs two classes, but there are {scores.shape[1]}.")
+        if model.pos_label_ != model.classes_[1]:
+            scores = -scores
+        is_positive = as_vector(y, "y") == model.pos_label_
+        if not is_positive.any():
+            raise ValueError(f"y has no row of the positive class, {model.pos_label_!r}.")
+        weights = read_weights(sample_weight, len(scores))
+        precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=weights)
+        tn, fp, fn, tp = np.bincount(2 * is_positive + (scores > 0), weights, minlength=4)
+        constraint = model.metric if isinstance(model.metric, Constraint) else None
+        name = type(model).__name__ if name is None else name
+        counts = Confusion(tp, fp, fn, tn)
+        return cls(precision, recall, counts, constraint=constraint, name=name).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        if ax is None:
+            ax = require("matplotlib.pyplot", extra="plot").subplots(layout="constrained")[1]
+        self.ax_, self.figure_ = ax, ax.figure
+        precision, recall = self.counts.precision, self.counts.recall
+        [self.line_] = ax.plot(self.recall, self.precision, drawstyle="steps-post")
+        [self.point_] = ax.plot(recall, precision, "o", color="black", markersize=7, clip_on=False)
+        handles = [self.line_, self.point_]
+        labels = [str(self.name or "Model"), f"Precision {precision:.2f} at recall {recall:.2f}"]
+        if self.constraint is not None:
+            side = "under" if self.constraint.sign > 0 else "over"
+            handles.append(self._shade_breach(self.constraint))
+            labels.append(
+                f"Ruled out: {self.constraint.rate_name} {side} {self.constraint.limit:g}"
+            )
+        ax.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+        for text in ax.legend(handles, labels, loc="lower left").get_texts():
+            text.set_parse_math(False)  # a name with dollar signs stays text
+        return self
+
+    def _shade_breach(self, constraint: Constraint) -> Any:
+        """Precision and recall fix the confusion matrix, so any limit is a region of the plane."""
+        recall, precision = np.meshgrid(*[np.linspace(1e-6, 1, 201)] * 2)
+        positives, negatives = self.counts.tp + self.counts.fn, self.counts.fp + self.counts.tn
+        tp = recall * positives
+        fp = tp * (1 / precision - 1)
+        rate = constraint.rate(Confusion(tp, fp, positives - tp, negatives - fp))
+        excess = (constraint.sign * (constraint.limit - rate)).clip(max=1)
+        region = self.ax_.contourf(recall, precision, excess, [0, 2], colors="tab:red", alpha=0.12)
+        return region.legend_elements()[0][0]
