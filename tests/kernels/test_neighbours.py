@@ -1,0 +1,152 @@
+"""The neighbourhood kernels against a plain distance matrix."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist
+from scipy.special import logsumexp
+
+from rarefit._kernels import confidence, neighbours, relevance
+from rarefit._kernels.points import Points
+from tests.kernels.test_linear import shifted
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+
+class Case:
+    def __init__(self, n, m, d, n_classes, on_a_grid):
+        rng = np.random.default_rng(n)
+        both = rng.integers(3, size=(n + m, d)) if on_a_grid else rng.normal(size=(n + m, d))
+        self.coordinates = both[:n].astype(np.float32)
+        self.queries = shifted(both[n:].astype(np.float32), 4)
+        self.labels = rng.permutation(np.arange(n) % n_classes)
+        self.masses, self.n_classes = rng.uniform(0.01, 1, n), n_classes
+        self.units = np.arange(n, dtype=np.int32) % 7
+        self.query_units = rng.integers(9, size=m, dtype=np.int32)
+        self.points = Points(self.coordinates, self.labels, n_classes, self.masses, self.units)
+        self.distances = cdist(self.queries, self.coordinates)
+        self.is_hidden = self.query_units[:, None] == self.units
+        self.is_class = self.labels == np.arange(n_classes)[:, None]
+
+
+cases = st.builds(
+    Case,
+    st.integers(8, 2500),
+    st.integers(1, 150),
+    st.integers(1, 70),
+    st.integers(2, 4),
+    st.booleans(),
+)
+
+
+@given(cases)
+def test_extremes(case):
+    distances = np.where(case.is_hidden, np.nan, case.distances)
+    found = neighbours.extremes(case.points, case.queries, case.query_units)
+    assert_allclose(found.T, [np.nanmin(distances, 1), np.nanmax(distances, 1)], rtol=1e-5)
+
+
+@given(cases)
+def test_within(case):
+    limits = np.round(np.median(case.distances, 1) ** 2)
+    found = neighbours.within(case.points, case.queries, limits)
+
+    def expected(factor):
+        return (case.distances**2 <= factor * limits[:, None]) @ (case.is_class * case.masses).T
+
+    assert (found >= expected(1 - 1e-5) - 1e-3).all()
+    assert (found <= expected(1 + 1e-5) + 1e-3).all()
+
+
+@given(cases, st.integers(1, 6), st.sampled_from([0, 0.3]))
+def test_nearest(case, count, bandwidth):
+    keys = np.where(case.is_hidden, np.inf, case.distances - bandwidth * np.log(case.masses))
+    keys = np.where(case.is_class, keys[:, None], np.inf)
+    bandwidths = np.full(len(keys), bandwidth, float)
+    numbers, found = neighbours.nearest(
+        case.points, case.queries, case.query_units, bandwidths, count
+    )
+    assert_allclose(found, np.sort(keys)[..., :count], atol=1e-5)
+    assert_allclose(
+        np.where(numbers < 0, np.inf, np.take_along_axis(keys, numbers, 2)), found, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_ties_go_to_the_earlier_point(count):
+    points = Points(np.ones((2000, 2), np.float32), np.zeros(2000, int), 1)
+    numbers, distances = neighbours.nearest(points, np.ones((1, 2), np.float32), count=count)
+    assert_array_equal(numbers[0, 0], range(count))
+    assert not distances.any()
+
+
+@given(cases, st.sampled_from([0.01, 1.0]), st.booleans())
+def test_votes(case, bandwidth, all_rungs):
+    found = neighbours.votes(
+        case.points, case.queries, np.full(len(case.queries), bandwidth), all_rungs
+    )
+    assert found.shape[2] == (neighbours.N_RUNGS if all_rungs else 1)
+    for rung in range(found.shape[2]):
+        logs = np.log(case.masses) - case.distances / bandwidth * 2**rung
+        expected = np.array([logsumexp(logs[:, rows], axis=1) for rows in case.is_class]).T
+        assert_allclose(found[..., rung], expected, rtol=1e-5, atol=2e-5 * 2**rung)
+
+
+def test_near_points_far_from_the_origin_keep_their_distance():
+    points = Points(np.float32([[4096, 4096.5]]), [0], 1)
+    assert neighbours.extremes(points, np.float32([[4096, 4096.5], [4096, 4096.25]]))[
+        :, 0
+    ].tolist() == [0, 0.25]
+
+
+@pytest.mark.parametrize(("n", "m", "d", "n_classes"), [(45, 9, 1, 2), (131, 21, 7, 3)])
+def test_likelihood_and_its_gradient(n, m, d, n_classes):
+    case = Case(n, m, d, n_classes, on_a_grid=False)
+    labels, weights = (np.arange(m) % n_classes).astype(np.uint8), np.linspace(0.5, 1, m)
+
+    def plain(logs):
+        distances = np.hypot(
+            cdist(case.queries * np.exp(logs), case.coordinates * np.exp(logs)), 0.01
+        )
+        votes = (case.masses * np.exp(-distances) * ~case.is_hidden) @ case.is_class.T
+        return weights @ np.log(0.03 + votes[np.arange(m), labels] / votes.sum(1))
+
+    points = Points(
+        case.coordinates, case.labels, n_classes, case.masses, case.units, np.full(n, 1e-4)
+    )
+    found = relevance.likelihood(points, case.queries, case.query_units, labels, weights, 0.03)
+    assert_allclose(found, [*approx_fprime(np.zeros(d), plain), plain(np.zeros(d))], atol=1e-3)
+
+
+def test_confidence_balances_the_classes():
+    related = np.array([[9.0, 1], [9, 1], [3, 0], [3, 0]])
+    found = confidence.confidence(related, np.uint8([1, 0, 0, 1]), np.array([90.0, 5]))
+    assert_allclose(found, [2 / 3, 1 / 3, 1, 0])
+
+
+def test_relate_and_centre_by_hand():
+    # Edge 0 (class 0) grew from sample 0, and edge 1 (class 1) from sample 2.
+    nearest = np.array([[-1, 1], [0, 1], [0, -1], [0, 1]])
+    distances = np.float32([[np.inf, 4], [1, 3], [4, np.inf], [3, 1]])
+    masses = np.array([1.0, 2, 4, 8])
+    arguments = np.array([0, -1, 1, -1]), np.uint8([0, 0, 1, 0]), masses, 2
+    related, keepers, needs = confidence.relate(nearest, distances, *arguments)
+    assert related.tolist() == [[3, 4], [9, 4]]
+    assert keepers.tolist() == [0, 0, 1, 0]
+    assert_allclose(needs, [1, 0.1, 1, 0.9])
+    numbers = np.array([[0.0, np.nan], [1, 5], [4, 6], [3, 7]])
+    centres = confidence.centre(numbers, np.arange(4), keepers, masses, numbers[[0, 2]])
+    assert_allclose(centres, [[26 / 11, np.nan], [4, 6]])
+
+
+def test_mismatched_arguments_are_refused():
+    points = Points(np.ones((3, 2), np.float32), [0, 1, 1], 2)
+    with pytest.raises(ValueError, match="do not match"):
+        neighbours.extremes(points, np.ones((1, 3), np.float32))
+    with pytest.raises(ValueError, match="one radius"):
+        neighbours.votes(points, np.ones((2, 2), np.float32), np.ones(1))
+    with pytest.raises(ValueError, match="do not match"):
+        Points(np.ones((3, 2), np.float32), [0, 1, 2], 2)

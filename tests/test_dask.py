@@ -1,0 +1,132 @@
+"""Dask collections, on the local scheduler and on a real cluster."""
+
+import os
+import signal
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import TimeSeriesSplit
+
+from rarefit import MetricLogisticRegression, ValueDifferenceEncoder
+from tests import samples
+
+X, y = samples.numbers(120_000)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client
+
+
+def assert_agree(lazy, plain, X):
+    gaps = abs(lazy.predict_proba(X) - plain.predict_proba(X))
+    assert gaps.mean() < (1e-6 if isinstance(plain, MetricLogisticRegression) else 0.01)
+
+
+def test_uneven_empty_and_one_class_partitions(Classifier, client):
+    order = np.argsort(y, kind="stable")
+    weights = np.where(np.arange(len(y)) < 1000, 0, np.linspace(1, 9, len(y)))
+    chunks = (1000, 0, 7, 70_000, 48_000, 993)
+    lazy = da.from_array(X[order], (chunks, 2)), da.from_array(y[order], 50_000), weights
+    model = Classifier().fit(*lazy)
+    assert_agree(model, Classifier().fit(X[order], y[order], weights), X[:5000])
+    called = model.predict(lazy[0])
+    assert called.chunks == (chunks,)
+    assert_array_equal(called.compute(), model.predict(X[order]))
+
+
+@pytest.mark.parametrize("on_a_cluster", [False, True])
+def test_parquet_with_categories_that_differ(Classifier, on_a_cluster, request, tmp_path):
+    if on_a_cluster:
+        request.getfixturevalue("client")
+    frame, y = samples.customers(6000)
+    frame = frame.assign(label=np.array(["stay", "churn"])[y]).sort_values("plan", kind="stable")
+    for number, (a, b) in enumerate([(0, 1500), (1500, 1500), (1500, 5000), (5000, 6000)]):
+        part = (
+            frame[a:b].astype({"plan": "category"})
+            if b > a
+            else frame.astype({"plan": "category"})[:0]
+        )
+        part.to_parquet(tmp_path / f"{number}.parquet", index=False)
+    lazy, features = dd.read_parquet(tmp_path), frame.drop(columns="label")
+    model = Classifier("f1").fit(lazy.drop(columns="label"), lazy["label"])
+    assert_agree(model, Classifier("f1").fit(features, frame["label"]), features)
+    odds = model.predict_proba(lazy.drop(columns="label"))
+    assert odds.numblocks == (lazy.npartitions, 1)
+    assert_allclose(odds.compute(), model.predict_proba(features))
+
+
+def test_groups_a_splitter_and_three_classes(Classifier):
+    X, y = samples.three_classes()
+    groups, lazy = np.arange(900) // 3, dd.from_pandas(pd.DataFrame(X), npartitions=40)
+    model = Classifier(cv=TimeSeriesSplit(2)).fit(lazy, y, groups=da.from_array(groups, 100))
+    assert_agree(model, Classifier(cv=TimeSeriesSplit(2)).fit(X, y, groups=groups), X)
+
+
+def test_the_encoder():
+    frame, y = samples.customers()
+    lazy = dd.from_pandas(frame, npartitions=20)
+    found = ValueDifferenceEncoder().fit(lazy, y).transform(lazy).compute()
+    assert_allclose(found, ValueDifferenceEncoder().fit_transform(frame, y), atol=1e-12)
+
+
+def test_a_fit_reads_the_data_at_most_ten_times_and_predict_is_lazy():
+    reads = []
+
+    def read(number):
+        reads.append(number)
+        return pd.DataFrame(X[number::4]).add_prefix("x").assign(label=y[number::4])
+
+    frame = dd.from_map(read, range(4), meta=read(0)[:0])
+    reads.clear()
+    model = MetricLogisticRegression("f1").fit(frame.drop(columns="label"), frame["label"])
+    assert 0 < reads.count(1) <= 10
+    reads.clear()
+    model.predict(frame.drop(columns="label"))
+    assert not reads
+
+
+def die_on_third_read(block, folder):
+    count = len(os.listdir(folder))
+    (folder / str(count)).touch()
+    if count == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return block
+
+
+def test_a_killed_worker_leaves_the_model_the_same(Classifier, client, tmp_path):
+    lazy, labels = da.from_array(X, (30_000, -1)), da.from_array(y, 30_000)
+    expected = Classifier().fit(lazy, labels)
+    block = dask.delayed(die_on_third_read)(X[:30_000], tmp_path)
+    fatal = da.concatenate([da.from_delayed(block, (30_000, 5), float), lazy[30_000:]])
+    found = Classifier().fit(fatal, labels)
+    assert len(os.listdir(tmp_path)) > 3
+    assert_array_equal(found.predict_proba(X[:999]), expected.predict_proba(X[:999]))
+
+
+def test_a_failed_fit_raises_the_cause(Classifier, client):
+    bad = X.copy()
+    bad[-1, 3] = np.inf
+    model = Classifier()
+    with pytest.raises(ValueError, match="Column 3 contains infinity"):
+        model.fit(da.from_array(bad, (50_000, -1)), y)
+    with pytest.raises(ValueError, match="inconsistent"):
+        model.fit(da.from_array(X, (50_000, -1)), y[1:])
+    with pytest.raises(NotFittedError):
+        model.predict(X)

@@ -1,0 +1,142 @@
+"""Saved models."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit
+
+import rarefit
+from rarefit import HypergraphClassifier, MetricLogisticRegression, papers
+from rarefit._storage import archive
+from rarefit.metrics import Blend, Cost, GMean, RecallAtFPR
+from tests import samples
+
+RELEASED = Path(__file__).parent / "saved"
+X, y = samples.customers(300)
+LABELS = np.array(["stay", "churn"], object)[y]
+
+
+def round_trip(model, folder):
+    model.save(folder / "model.rarefit")
+    return rarefit.load(str(folder / "model.rarefit"))
+
+
+def assert_same(copy, model, X):
+    assert repr(copy) == repr(model)
+    assert_array_equal(copy.predict_proba(X), model.predict_proba(X), strict=True)
+    assert_array_equal(copy.predict(X), model.predict(X), strict=True)
+    assert_equal(*({k: v for k, v in vars(m).items() if k.endswith("_")} for m in (copy, model)))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"metric": Blend("gmean", "mcc", weights=[1, 2]), "cv": TimeSeriesSplit(2, gap=1)},
+        {"metric": RecallAtFPR(0.1, on_infeasible="closest"), "categorical_features": ["age"]},
+        {
+            "metric": Cost(fp=1, fn=5),
+            "cv": RepeatedStratifiedKFold(n_splits=2, n_repeats=1),
+        },
+    ],
+)
+def test_everything_is_kept(Classifier, parameters, tmp_path):
+    model = Classifier(**parameters).fit(X, LABELS)
+    model.threshold_ = 0.123
+    copy = round_trip(model, tmp_path)
+    assert_same(copy, model, X)
+    pd.testing.assert_frame_equal(copy.estimate(), model.estimate())
+
+
+@pytest.mark.parametrize("model", [papers.ld_gm(), papers.ld_fm(), papers.n_hypergraph(0.05)])
+def test_published_models(model, tmp_path):
+    assert_same(round_trip(model.fit(X, y == 1), tmp_path), model, X)
+
+
+@pytest.mark.parametrize("kind", [np.float32, sparse.csr_array])
+def test_three_classes(Classifier, kind, tmp_path):
+    X, y = samples.three_classes()
+    model = Classifier().fit(kind(X), np.array(["é", "b", "c"])[y])
+    assert_same(round_trip(model, tmp_path), model, kind(X))
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.rarefit")), ids=lambda path: path.stem)
+def test_files_of_released_formats_open_whole(path):
+    model, expected = rarefit.load(path), json.loads(path.with_suffix(".json").read_text())
+    rows = pd.DataFrame(expected["rows"])
+    assert_allclose(model.predict_proba(rows), expected["probabilities"], atol=1e-5)
+    assert model.predict(rows).tolist() == expected["labels"]
+    table = model.edges_ if isinstance(model, HypergraphClassifier) else model.coef_table()
+    assert json.loads(table.head().to_json()) == expected["table"]
+
+
+def test_there_is_a_file_of_each_kind_in_this_format():
+    kinds = {path.stem for path in RELEASED.glob(f"*-{archive.FORMAT}.rarefit")}
+    assert len(kinds) == 3
+
+
+def test_any_damage_is_an_error(Classifier, tmp_path):
+    path = tmp_path / "model"
+    Classifier().fit(X, y).save(path)
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    for place in [*rng.integers(len(whole), size=150), *range(len(whole) - 40, len(whole))]:
+        flipped = bytes([whole[place] ^ 1 << rng.integers(8)])
+        for damaged in (whole[:place], whole[:place] + flipped + whole[place + 1 :]):
+            path.write_bytes(damaged)
+            with pytest.raises(ValueError, match="damaged"):
+                rarefit.load(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"LinearModel"', '"os.system"'),
+        ('"<f8"', '"O"'),
+        ('"n_columns": 5', '"n_columns": 99999999999'),
+    ],
+)
+def test_a_file_cannot_name_code_or_claim_memory(old, new, tmp_path):
+    path = tmp_path / "model"
+    MetricLogisticRegression().fit(X, y).save(path)
+    content, buffers = archive.read(path.read_bytes())
+    archive.write(path, json.loads(json.dumps(content).replace(old, new)), buffers)
+    with pytest.raises(ValueError, match="damaged"):
+        rarefit.load(path)
+
+
+def test_a_newer_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model", "w") as file:
+        file.writestr("model.json", json.dumps({"format_version": archive.FORMAT + 1}))
+    with pytest.raises(ValueError, match="newer rarefit"):
+        rarefit.load(tmp_path / "model")
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model"
+    path.write_text("old")
+    monkeypatch.setattr(archive.os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        MetricLogisticRegression().fit(X, y).save(path)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def test_what_cannot_be_saved(tmp_path):
+    class Mine(GMean):
+        pass
+
+    with pytest.raises(NotFittedError):
+        MetricLogisticRegression().save(tmp_path / "model")
+    with pytest.raises(TypeError, match="pickle"):
+        MetricLogisticRegression(Mine()).fit(X, y).save(tmp_path / "model")
+    model = MetricLogisticRegression(random_state=np.random.RandomState(0)).fit(X, y)
+    with pytest.warns(UserWarning, match="random_state"):
+        assert round_trip(model, tmp_path).random_state is None
