@@ -122,7 +122,7 @@ def test_a_new_metric_needs_only_a_value():
 def test_sampling_ends_where_a_full_fit_does(metric, monkeypatch):
     X, y = samples.numbers(300_000, 8, shift=-6)
     sampled = MetricLogisticRegression(metric).fit(X, y)
-    monkeypatch.setattr(training, "_SAMPLE_ROWS", len(X))
+    monkeypatch.setattr(training, "_SAMPLE_ROWS", 2 * len(X))
     full = MetricLogisticRegression(metric).fit(X, y)
     assert_allclose(sampled.coef_, full.coef_, atol=0.06)
     assert sampled.score(X, y) == pytest.approx(full.score(X, y), abs=0.002)
@@ -165,5 +165,5 @@ def test_a_million_categories():
 
 def test_the_sample_keeps_to_its_memory_limit(monkeypatch):
     monkeypatch.setattr(pilot, "_SAMPLE_CELLS", 13 * 5000)
-    sample = pilot.Pilot(TrainingData(*samples.numbers(100_000)), seed=0).draw(8000)
+    sample = pilot.Pilot(TrainingData(*samples.numbers(100_000)), seed=0).draw(8000, 16000)
     assert len(sample) == pytest.approx(5000, rel=0.15)

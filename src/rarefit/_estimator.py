@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -93,7 +94,9 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31)
 
-        with tqdm(desc=type(self).__name__, total=1, disable=not self.verbose) as progress:
+        # Even a disabled bar would start a thread.
+        bar = tqdm(desc=type(self).__name__, total=1) if self.verbose else nullcontext()
+        with bar as progress:
             data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
             if data.n_classes > 2:
                 if self.algorithm == "published":
@@ -103,7 +106,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
                     )
                 metric.multiclass_value(Confusion.per_class(np.eye(data.n_classes)))  # may refuse
             model, decision = self._train(data, Settings(metric, self.cv, int(seed), progress))
-            progress.update(progress.total - progress.n)
+            if progress is not None:
+                progress.update(progress.total - progress.n)
         cuts = decision.thresholds
         threshold = float(expit(cuts[0])) if len(cuts) == 1 else softmax(cuts)
         return self._adopt(Fitted(data.schema, data.target, model, decision.evidence), threshold)

@@ -51,7 +51,7 @@ def draw_by_score(
 
 
 def _saves_little(data: TrainingData, sizes: Floats) -> bool:
-    return bool(np.minimum(sizes, data.class_rows).sum() > 0.4 * data.n_weighted_rows)
+    return bool(np.minimum(sizes, data.class_rows).sum() > 0.6 * data.n_weighted_rows)
 
 
 def _whole_partition(examples: Examples) -> Examples:

@@ -14,7 +14,7 @@ class Settings:
     metric: Metric
     cv: Any
     seed: int
-    progress: Any  # a tqdm bar
+    progress: Any  # a tqdm bar, or None
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -27,7 +27,9 @@ class Settings:
 
     def expect(self, n_steps: int) -> None:
         """Lengthen the progress bar."""
-        self.progress.total += n_steps
+        if self.progress is not None:
+            self.progress.total += n_steps
 
     def advance(self) -> None:
-        self.progress.update()
+        if self.progress is not None:
+            self.progress.update()

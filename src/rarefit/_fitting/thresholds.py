@@ -62,18 +62,17 @@ def best_thresholds(scored: Scored, metric: Metric, start: Floats) -> Floats:
     return (plausibility(merits, sizes.min()) * fine).sum(keepdims=True)
 
 
-def merit(scored: Scored, metric: Metric, *, at_zero: bool) -> float:
+def merit(scored: Scored, metric: Metric) -> float:
     """The metric's objective on slightly smoothed counts, by which settings are compared.
 
-    Scores are cut `at_zero` if they were trained for that, and otherwise at their best.
+    Scores are cut at zero, as they were trained to be; but a limit will move its threshold.
     """
     if scored.n_classes > 2:
         shares = softmax(scored.scores * (3 * _SHARPNESS), axis=1) * scored.weights[:, np.newaxis]
         matrix = np.array([np.bincount(scored.labels, p, scored.n_classes) for p in shares.T]).T
         return soft_multiclass_objective(metric, matrix + 1e-9 * matrix.max())[0]
     curve = Curve(scored)
-    is_free = isinstance(metric, Constraint) or not at_zero
-    thresholds = curve.landmarks() if is_free else np.zeros(1)
+    thresholds = curve.landmarks() if isinstance(metric, Constraint) else np.zeros(1)
     bandwidths = np.full(2, 0.05 * curve.spread())
     return float(metric.objective(curve.smooth_counts(thresholds, bandwidths)).max())
 

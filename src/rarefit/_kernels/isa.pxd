@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 
 ctypedef Py_ssize_t Size
 
@@ -10,7 +10,7 @@ ctypedef fused real:
 cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
     cdef cppclass LinearPrimitives[T]:
         void score_rows(const T*, Size, Size, Size, const T*, const T*, T*, Size) const
-        void score_column(const T*, Size, T, T, T*, Size) const
+        void score_column(const T*, Size, T, T, T*, Size, bint) const
         void gather_rows(
             const T*, Size, Size, Size, const T*, const T*, Size, int, T*, Size, Size) const
         void gather_column(const T*, Size, T, const T*, Size, int, T*, Size, Size) const
@@ -28,6 +28,7 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
     cdef cppclass NeighbourPrimitives:
         void distances(
             const float*, Size, const float*, const float*, Size, Size, float*, Size) const
+        void hide(float*, const int32_t*, Size, int32_t) const
         float least(const float*, Size, float) const
         float most(const float*, Size, float) const
         Size first_within(const float*, Size, Size, float) const

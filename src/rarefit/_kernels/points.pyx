@@ -13,8 +13,8 @@ import numpy as np
 
 cdef enum:
     QUERY_BLOCK = 128
-    LONGEST_TILE = 768  # a strip's distances stay in L1
-    TILE_BYTES = 128 * 1024  # its coordinates stay in L2
+    LONGEST_TILE = 2048
+    TILE_BYTES = 384 * 1024  # its coordinates stay in L2
 
 
 cdef float[::1] aligned_zeros(Size count):
@@ -81,17 +81,12 @@ cdef class Points:
         self, const float* queries, const int32_t* units, Size m, Size first, Size n, float* out,
     ) noexcept nogil:
         """out[q, j] = the squared distance from query q to place `first` + j, for j below n."""
-        cdef Size q, j
-        cdef int32_t unit
-        cdef const int32_t* theirs = &self.units[first]
+        cdef Size q
         active().neighbours.distances(
             queries, m, &self.panels[first * self.n_dimensions], &self.bias[first], n,
             self.n_dimensions, out, n)
         for q in range(m if units else 0):
-            unit = units[q]
-            for j in range(n):
-                out[j] = NAN if theirs[j] == unit else out[j]
-            out += n
+            active().neighbours.hide(out + q * n, &self.units[first], n, units[q])
 
 
 cdef class Reducer:

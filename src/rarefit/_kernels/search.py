@@ -8,6 +8,8 @@ import numpy as np
 from rarefit._kernels import threads
 from rarefit._kernels.points import Points
 
+_OVERHEAD = 2**16  # of one call, in table cells
+
 
 def query_work(points: Points) -> float:
     """What a query costs, in the table cells by which `threads` cuts chunks."""
@@ -26,7 +28,7 @@ def in_chunks(
     def task(chunk: tuple[int, int]) -> Any:
         return kernel(points, *(values[slice(*chunk)] for values in by_query), **options)
 
-    return threads.run(task, threads.chunks(len(by_query[0]), query_work(points)), n_threads)
+    return threads.run(task, threads.chunks(len(by_query[0]), query_work(points), _OVERHEAD), n_threads)
 
 
 def search(kernel: Callable[..., Any], *args: Any, **options: Any) -> Any:

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from rarefit._kernels.isa cimport Size, active, linear_of, real
-from rarefit._kernels.rows cimport FIRST, Rows, read_numbers, read_slots, weights_of
+from rarefit._kernels.rows cimport FIRST, Column, Rows, read_numbers, read_slots, weights_of
 
 import numpy as np
 
@@ -51,22 +51,34 @@ cdef void add_moments(
     Rows rows, Size start, Size stop, const double* weights, double[:, ::1] out, real* buffer
 ) noexcept nogil:
     cdef Size j, n, run = RUN
-    cdef const double* these
     if rows.matrix:
         run = max(8192 // (rows.n_numbers * <Size>sizeof(real) + 1), 16)
+    elif rows.n_numbers and rows.dense[0].stride == rows.dense[0].size:
+        run = stop - start  # a contiguous column streams best in one go
     while start < stop:
         n = min(run, stop - start)
-        these = weights + start if weights else NULL
         if rows.matrix:
             linear_of(active(), buffer).moments_rows(
                 <const real*>rows.matrix + start * rows.row_stride, rows.row_stride, n,
-                rows.n_numbers, &out[3, 0], these, &out[0, 0], out.shape[1],
-                run * rows.row_stride * sizeof(real))
+                rows.n_numbers, &out[3, 0], weights + start if weights else NULL, &out[0, 0],
+                out.shape[1], run * rows.row_stride * sizeof(real))
         else:
             for j in range(rows.n_numbers):
-                linear_of(active(), buffer).moments_column(
-                    read_numbers(&rows.dense[j], start, n, buffer), n, out[3, j], these,
-                    &out[0, j], out.shape[1])
+                add_column(
+                    &rows.dense[j], start, start + n, weights, &out[0, j], out.shape[1], buffer)
+        start += n
+
+
+cdef void add_column(
+    const Column* column, Size start, Size stop, const double* weights, double* out, Size stride,
+    real* buffer,
+) noexcept nogil:
+    cdef Size n
+    while start < stop:
+        n = min(RUN, stop - start)
+        linear_of(active(), buffer).moments_column(
+            read_numbers(column, start, n, buffer), n, out[3 * stride],
+            weights + start if weights else NULL, out, stride)
         start += n
 
 

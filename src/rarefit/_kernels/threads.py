@@ -4,6 +4,7 @@ Chunks depend on the data alone and results keep their order, so any number of t
 same bits. The pool is Python's, not OpenMP's, which would hang in a forked child.
 """
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -19,7 +20,8 @@ Result = TypeVar("Result")
 # enough to balance the load and to let Ctrl-C through.
 _SMALLEST_CHUNK = 2**19
 _LARGEST_CHUNK = 2**24
-_USUAL_CHUNKS = 64
+_USUAL_CHUNKS = 32
+_LONGEST_SPAN = 2**15  # rows whose results stay in cache
 
 
 @cache
@@ -46,7 +48,21 @@ def chunks(n_rows: int, row_work: float, overhead: float = 0) -> list[tuple[int,
     work = max(_SMALLEST_CHUNK, min(total / _USUAL_CHUNKS, _LARGEST_CHUNK), 32 * overhead)
     if total < 2 * work:
         return [(0, n_rows)]
-    count = 2 * int(total / work / 2)  # an even number splits best
+    return _cut(n_rows, 2 * int(total / work / 2))  # an even number splits best
+
+
+def spans(n_rows: int, row_work: float, n_threads: int | None) -> list[tuple[int, int]]:
+    """As `chunks`, for results that are not summed: these may suit the threads, and be fewer."""
+    total = n_rows * row_work
+    if n_rows < 2 or total < 4 * _SMALLEST_CHUNK:
+        return [(0, n_rows)]
+    n_threads = thread_count(n_threads)
+    wanted = min(total / (4 * _SMALLEST_CHUNK), 4 * n_threads)
+    wanted = max(wanted, total / (8 * _LARGEST_CHUNK), n_rows / _LONGEST_SPAN)
+    return _cut(n_rows, n_threads * math.ceil(wanted / n_threads))
+
+
+def _cut(n_rows: int, count: int) -> list[tuple[int, int]]:
     size = -(-n_rows // (64 * count)) * 64
     return [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 

@@ -20,8 +20,8 @@ ctypedef fused index:
 
 cdef enum:
     ROW_TILE_BYTES = 8 * 1024  # rows stay in L1 beside the next tile
-    COLUMN_TILE_BYTES = 256 * 1024  # columns need long runs for the prefetcher, so L2
-    RUN = 1024  # rows summed in the table's type before they move to the totals
+    COLUMN_TILE_BYTES = 512 * 1024  # columns need long runs for the prefetcher, so L2
+    RUN = 2048  # rows summed in the table's type before they move to the totals
 
 
 cdef inline Size padded(Size count) noexcept nogil:
@@ -157,9 +157,10 @@ cdef void score(Tile tile, real* scores) noexcept nogil:
                 tile.rows.row_stride, n, tile.in_place, centres, dense_weights, z,
                 tile.capacity * tile.rows.row_stride * sizeof(real))
         for j in range(tile.in_place, tile.rows.n_dense):
+            # Scoring and gathering each fetch half of the next tile, so memory is never idle.
             linear_of(active(), z).score_column(
                 <const real*>tile.columns[j], n, centres[j], dense_weights[j], z,
-                next_column(tile, j))
+                tile.capacity * sizeof(real), tile.n_channels > 0)
         for j in range(<Size>tile.rows.nominal.size()):
             slots = tile.slots + j * tile.capacity
             for i in range(n):
@@ -168,12 +169,6 @@ cdef void score(Tile tile, real* scores) noexcept nogil:
             score_sparse(tile, <const int64_t*>tile.rows.sparse.indices, weights + FIRST, z)
         elif tile.rows.is_sparse:
             score_sparse(tile, <const int32_t*>tile.rows.sparse.indices, weights + FIRST, z)
-
-
-cdef inline Size next_column(Tile tile, Size j) noexcept nogil:
-    if j + 1 == tile.rows.n_dense:
-        return 0
-    return <size_t>tile.columns[j + 1] - <size_t>tile.columns[j]
 
 
 cdef void score_sparse(
@@ -213,7 +208,7 @@ cdef void gather(Tile tile, const real* residuals) noexcept nogil:
         for j in range(tile.in_place, tile.rows.n_dense):
             linear_of(active(), r).gather_column(
                 <const real*>tile.columns[j], n, centres[j], r, tile.capacity, count, sums + j,
-                tile.stride, tile.capacity * sizeof(real))
+                tile.stride, 3 * tile.capacity * sizeof(real) // 2)
         linear_of(active(), r).gather_column(
             <const real*>tile.ones, n, 0, r, tile.capacity, count, sums + tile.rows.n_dense,
             tile.stride, 0)

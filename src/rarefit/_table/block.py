@@ -55,18 +55,17 @@ class Block:
         entries = len(self.numbers.data) / max(self.n_rows, 1) if self.is_sparse else 0
         return 8 + len(self.centres) + 4 * (len(self.categories) + entries)
 
-    def chunks(self, passes: int = 1) -> list[tuple[int, int]]:
-        return threads.chunks(self.n_rows, self.row_work * passes, self.width * passes)
+    def chunks(self) -> list[tuple[int, int]]:
+        return threads.chunks(self.n_rows, self.row_work)
 
-    def total(self, kernel: Callable[..., Any], *args: Any, passes: int = 1) -> Any:
-        """The sum of a kernel's results over the rows."""
-        rows = self.rows
-        return threads.total(
-            lambda chunk: kernel(rows, *chunk, *args),
-            self.chunks(passes),
-            self.n_threads,
-            self.width * passes,
-        )
+    def total(self, kernel: Callable[..., Any], *args: Any, passes: int = 1, size: int = 0) -> Any:
+        """The sum over the rows of a kernel that works as hard as `passes` reads of them.
+
+        `size` is that of its result, if that is more than a few weight vectors.
+        """
+        rows, size = self.rows, size or self.width * passes
+        chunks = threads.chunks(self.n_rows, self.row_work * passes, size)
+        return threads.total(lambda c: kernel(rows, *c, *args), chunks, self.n_threads, size)
 
     def collect(self, kernel: Callable[..., Any], *args: Any) -> list[Any]:
         """A kernel's result for each chunk of rows."""

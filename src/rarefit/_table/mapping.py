@@ -54,7 +54,7 @@ def _map_table(
 ) -> Array:
     block = schema.encode(table, n_threads)
     try:
-        if table.n_rows < 2 or len(chunks := threads.chunks(table.n_rows, row_work(block))) < 2:
+        if len(chunks := threads.spans(table.n_rows, row_work(block), n_threads)) < 2:
             return task(block, 0, table.n_rows)
         example = task(block, 0, 0)
         result = np.empty((table.n_rows, *example.shape[1:]), example.dtype)

@@ -27,7 +27,7 @@ from rarefit.hypergraph.space import Space
 from rarefit.linear.pilot import Pilot
 
 MOST_EDGES = 3000  # for max_edges="auto"
-_SAMPLE_ROWS = 8000  # of each of two classes, and twice that of the commonest
+_RARE_ROWS, _COMMON_ROWS = 8000, 12000  # in the sample
 _USUAL_RADIUS = 0.025  # where too few rows are known to choose one
 
 
@@ -54,8 +54,8 @@ def train(
 
 
 def _draw(data: TrainingData, max_edges: int, settings: Settings) -> Examples:
-    size = max(_SAMPLE_ROWS * 2 / data.n_classes, 1.5 * max_edges)
-    sample = Pilot(data, settings.seed).draw(size, at_least=1.2 * max_edges)
+    rare, common = (max(size, 1.2 * max_edges) for size in (_RARE_ROWS / (data.n_classes - 1), _COMMON_ROWS))
+    sample = Pilot(data, settings.seed).draw(rare, common, at_least=1.2 * max_edges)
     return replace(sample, block=sample.block.take(slice(None), dense=True))
 
 

@@ -17,6 +17,7 @@ from rarefit.metrics import Metric
 
 # The preconditioner is a full matrix over this many slots at most, and diagonal over the rest.
 _LARGEST_HEAD = 512
+_FEWEST_GRAM_ROWS = 2000
 _PRECISION = 2e-4
 
 
@@ -53,6 +54,9 @@ class Objective:
 
     def with_C(self, C: float) -> "Objective":
         return replace(self, C=C)
+
+    def with_likelihood(self, factor: float) -> "Objective":
+        return replace(self, class_shares=self.class_shares * factor)
 
     def origin(self) -> Floats:
         return np.zeros(self.n_scores * len(self.scales))
@@ -105,8 +109,18 @@ class Objective:
         head = width if width <= _LARGEST_HEAD else FIRST_SLOT + len(block.centres)
         if not FIRST_SLOT < head <= _LARGEST_HEAD:
             return Curvature(np.zeros((0, 0)), diagonal)
+        quantum = row_weights.sum() / max(_FEWEST_GRAM_ROWS, 8 * head)
+        is_thinned = len(sample) > 2 * row_weights.sum() / quantum
+        if is_thinned:  # a preconditioner needs few rows: draw them in proportion to their weight
+            row_weights = np.diff(row_weights.cumsum() // quantum, prepend=0) * quantum
+            rows = np.flatnonzero(row_weights)
+            block, row_weights = block.take(rows), row_weights[rows]
         arguments = block.centres, self.scales[:head], row_weights
-        return Curvature(block.total(gram, *arguments, passes=1 + head // 16), diagonal)
+        matrix = block.total(gram, *arguments, passes=1 + head // 16, size=head * head)
+        # A rare category may have been missed, which must not make its weight look free to move.
+        first = FIRST_SLOT + len(block.centres)
+        matrix.ravel()[first * (head + 1) :: head + 1] += is_thinned * quantum / 4
+        return Curvature(matrix, diagonal)
 
 
 @dataclass

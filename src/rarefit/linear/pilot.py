@@ -35,19 +35,18 @@ class Pilot:
     def weights(self) -> Floats:
         return self.objective.weights(self.point)
 
-    def draw(self, size: float, at_least: float = 0) -> Examples:
-        """About `size` rows of each class and twice that of the commonest, as memory allows.
+    def draw(self, rare: float, common: float, at_least: float = 0) -> Examples:
+        """About `common` rows of the commonest class and `rare` of each other, as memory allows.
 
         With two classes, the sample favours the negatives that look most like positives.
         """
         data = self._data
-        sizes = np.full(data.n_classes, size, float)
-        sizes[data.class_rows.argmax()] *= 2
-        n_rows = np.minimum(sizes, data.class_rows).sum()
-        affordable = max(_SAMPLE_CELLS / self.sample.block.row_work, at_least)
         if len(self.sample) == data.n_weighted_rows:
             return self.sample
-        sizes *= min(1, affordable / n_rows)
+        sizes = np.full(data.n_classes, rare, float)
+        sizes[data.class_rows.argmax()] = common
+        affordable = max(_SAMPLE_CELLS / self.sample.block.row_work, at_least)
+        sizes *= min(1, affordable / np.minimum(sizes, data.class_rows).sum())
         if data.n_classes > 2:
             return sampling.draw_by_class(data, sizes, self._seed)
         return sampling.draw_by_score(data, sizes, self._seed, self.sample, self.weights)

@@ -20,14 +20,17 @@ from rarefit._table.training import TrainingData
 from rarefit._types import Floats
 from rarefit.linear.model import LinearModel
 from rarefit.linear.objective import Objective
-from rarefit.linear.penalty import CANDIDATES, USUAL_C, Validated, validate
+from rarefit.linear.validation import Validated, validate
 from rarefit.linear.pilot import Pilot
 from rarefit.metrics import Metric
 
 # The weight of the log-likelihood beside the metric. It keeps far-off rows from going numb.
-_LIKELIHOOD = 0.025
+_LIKELIHOOD = 0.1
+_USUAL_C = 10.0
 # With this many rare rows a weight, C hardly matters and a model does not overfit.
 _PLENTY = 25
+# With fewer than this, a model's own scores are too sure of themselves to calibrate by.
+_SCARCE = 0.5
 _SAMPLE_ROWS = 8000
 
 
@@ -36,18 +39,18 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
     settings.expect(2)
     pilot = Pilot(data, settings.seed)
     objective, point = _aim(pilot, settings.metric)
-    sample = pilot.draw(max(_SAMPLE_ROWS, _PLENTY * data.schema.width))
+    sample = pilot.draw(*_sample_sizes(data))
     settings.advance()
-    validated = _validate(data, objective, C, sample, settings)
+    objective = objective.with_C(C or _USUAL_C)
+    validated = _validate(data, objective, C is None, sample, settings)
     if validated is not None:
-        C, point = validated.C, validated.point
-    objective = objective.with_C(C or USUAL_C)
+        objective, point = validated.objective, validated.point
 
     [estimate] = objective.curvature(sample, point).estimates(objective.penalty)
     point, n_iter = objective.minimize(sample, point, estimate)
     settings.advance()
     if len(sample) < data.n_weighted_rows:
-        point, n_passes = objective.minimize(data, point, estimate, slack=20)
+        point, n_passes = objective.minimize(data, point, estimate, slack=100)
         n_iter += n_passes
 
     model = LinearModel(objective.weights(point), objective.C, n_iter)
@@ -62,6 +65,13 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
     return model.calibrated(decision.calibration), decision
 
 
+def _sample_sizes(data: TrainingData) -> tuple[float, float]:
+    """Common rows beyond six for each rare one add little, unless the table is wide."""
+    enough = _PLENTY * data.schema.width
+    common = np.clip(6 * data.class_rows.min(), _SAMPLE_ROWS / 2, 2 * _SAMPLE_ROWS)
+    return max(_SAMPLE_ROWS, enough), max(common, 2 * enough)
+
+
 def _aim(pilot: Pilot, metric: Metric) -> tuple[Objective, Floats]:
     """The objective, whose likelihood cuts the classes where the metric does, and a start."""
     scored = Scored.in_sample(pilot.sample, pilot.sample.block.scores(pilot.weights))
@@ -74,14 +84,13 @@ def _aim(pilot: Pilot, metric: Metric) -> tuple[Objective, Floats]:
 
 
 def _validate(
-    data: TrainingData, objective: Objective, C: float | None, sample: Examples, settings: Settings
+    data: TrainingData, objective: Objective, is_auto: bool, sample: Examples, settings: Settings
 ) -> Validated | None:
     """Cross-validate, unless there is nothing to choose and the model's own scores will do."""
     rows_per_weight = objective.n_rare / np.count_nonzero(objective.scales)
     has_structure = data.has_groups or settings.cv is not None
-    is_choice = C is None and (rows_per_weight < _PLENTY or has_structure)
-    if not (is_choice or has_structure or rows_per_weight < 1 or settings.wants_all_folds):
+    is_choice = is_auto and (rows_per_weight < _PLENTY or has_structure)
+    if not (is_choice or has_structure or rows_per_weight < _SCARCE or settings.wants_all_folds):
         return None
     folds = make_folds(data, sample, settings)
-    candidates = CANDIDATES if is_choice else (C or USUAL_C,)
-    return validate(objective, candidates, sample, folds, settings) if folds.folds else None
+    return validate(objective, sample, folds, settings, tune=is_choice) if folds.folds else None

@@ -57,9 +57,10 @@ void score_rows(const T *x, Size stride, Size n, Size d, const T *centre, const 
         store(z + i, load(z + i) + dots<T, WIDTH<T>>(x, stride, i, n, d, centre, w, ahead));
 }
 
-template <class T> void score_column(const T *x, Size n, T centre, T w, T *z, Size ahead) {
+template <class T>
+void score_column(const T *x, Size n, T centre, T w, T *z, Size ahead, bool half) {
     for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
-        prefetch(x + i, ahead);
+        prefetch(x + (i >> half), ahead);
         store(z + i, load(z + i) + centred(load_some(x + i, count), splat(centre)) * w);
     });
 }
@@ -109,7 +110,7 @@ void gather_column(const T *x, Size n, T centre, const T *r, Size r_stride, int 
         constexpr int CHANNELS = decltype(constant)::value;
         Vec<T> sums[CHANNELS] = {}, others[CHANNELS] = {};
         for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
-            prefetch(x + i, ahead);
+            prefetch(x + i / 2, ahead);
             Vec<T> value = centred(load_some(x + i, count), splat(centre));
             for (int c = 0; c < CHANNELS; c++) {  // two sums take turns, to hide the latency
                 Vec<T> next = others[c] + value * load_some(r + c * r_stride + i, count);

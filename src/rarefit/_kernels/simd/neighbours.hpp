@@ -51,6 +51,11 @@ template <class Pick> INLINE float extreme(const float *x, Size n, float start, 
     return fold(pick(a, b), pick);
 }
 
+void hide(float *x, const int32_t *units, Size n, int32_t unit) {
+    const Floats nan = splat(std::numeric_limits<float>::quiet_NaN());
+    for (Size j = 0; j < n; j += LANES) store(x + j, load(units + j) == unit ? nan : load(x + j));
+}
+
 float least(const float *x, Size n, float start) {
     return extreme(x, n, start, [](auto a, auto b) { return min(a, b); });
 }
@@ -89,15 +94,24 @@ template <int RUNGS>
 INLINE void ladder(const float *x, const float *masses, Size n, float nearest, float rate,
                    double *sums) {
     Floats totals[RUNGS] = {};
-    const float lift = nearest * rate;
-#pragma GCC unroll 2
-    for (Size j = 0; j < n; j += LANES) {
-        Floats weight = rough_exp2(lift - root(load(x + j)) * rate), mass = load(masses + j);
+    // Several vectors go in step, since each is one long chain of dependent instructions.
+    auto add = [&](Size j, auto count) __attribute__((always_inline)) {
+        Floats weights[count];
+        for (int v = 0; v < count; v++) weights[v] = root(load(x + j + v * LANES));
+        for (int v = 0; v < count; v++) weights[v] = rough_exp2(nearest * rate - weights[v] * rate);
+#pragma GCC unroll 8
         for (int rung = 0; rung < RUNGS; rung++) {
-            totals[rung] += weight * mass;
-            weight = max(weight * weight, splat(1e-18f));
+            Floats total{};
+            for (int v = 0; v < count; v++) {
+                total += weights[v] * load(masses + j + v * LANES);
+                weights[v] = max(weights[v] * weights[v], splat(1e-15f));
+            }
+            totals[rung] += total;
         }
-    }
+    };
+    Size j = 0;
+    for (; j + 4 * LANES <= n; j += 4 * LANES) add(j, std::integral_constant<int, 4>{});
+    if (j < n) add(j, std::integral_constant<int, 2>{});
     for (int rung = 0; rung < RUNGS; rung++) sums[rung] += sum(totals[rung]);
 }
 
@@ -138,7 +152,7 @@ void spreads(const float *query, const float *panels, const float *x, Size n, Si
 }
 
 constexpr rarefit::NeighbourPrimitives NEIGHBOURS = {
-    distances, least, most, first_within, mass_within, soft_sums, soft_slopes, spreads,
+    distances, hide, least, most, first_within, mass_within, soft_sums, soft_slopes, spreads,
 };
 
 }  // namespace

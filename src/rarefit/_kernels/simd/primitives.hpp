@@ -16,12 +16,12 @@ template <class T> struct LinearPrimitives {
     // z[i] += sum over j of x[i, j] * w[j]; z is padded.
     void (*score_rows)(const T *x, Size stride, Size n, Size d, const T *centre, const T *w, T *z,
                        Size ahead);
-    // z[i] += x[i] * w; z is padded.
-    void (*score_column)(const T *x, Size n, T centre, T w, T *z, Size ahead);
+    // z[i] += x[i] * w; z is padded. It asks for n values ahead, or for `half` of that.
+    void (*score_column)(const T *x, Size n, T centre, T w, T *z, Size ahead, bool half);
     // g[c, j] += sum over i of r[c, i] * x[i, j], for 1 to 3 channels c; g is padded.
     void (*gather_rows)(const T *x, Size stride, Size n, Size d, const T *centre, const T *r,
                         Size r_stride, int channels, T *g, Size g_stride, Size ahead);
-    // The same for one column j.
+    // The same for one column j. It asks for n / 2 values ahead.
     void (*gather_column)(const T *x, Size n, T centre, const T *r, Size r_stride, int channels,
                           T *g, Size g_stride, Size ahead);
     // With p = sigmoid(z), adds FP, the log-likelihood and TP to sums[0..2], and writes each row's
@@ -47,6 +47,8 @@ struct NeighbourPrimitives {
     // out[q, j] = bias[j] + the squared distance from query q to point j, for m queries.
     void (*distances)(const float *queries, Size m, const float *panels, const float *bias, Size n,
                       Size d, float *out, Size stride);
+    // x[j] = NaN where units[j] == unit.
+    void (*hide)(float *x, const int32_t *units, Size n, int32_t unit);
     // The least or the greatest of x and `start`.
     float (*least)(const float *x, Size n, float start);
     float (*most)(const float *x, Size n, float start);

@@ -22,13 +22,14 @@ namespace {
 
 #if defined(__AVX512F__)
 constexpr int BYTES = 64;
-#define X86(operation) _mm512_##operation
+// The masked form: the plain one sets off a false warning in GCC 12.
+#define X86(operation, ...) _mm512_maskz_##operation(0xFFFF, __VA_ARGS__)
 #elif defined(__AVX2__)
 constexpr int BYTES = 32;
-#define X86(operation) _mm256_##operation
+#define X86(operation, ...) _mm256_##operation(__VA_ARGS__)
 #else
 constexpr int BYTES = 16;
-#define X86(operation) _mm_##operation
+#define X86(operation, ...) _mm_##operation(__VA_ARGS__)
 #endif
 
 template <class T, int N> struct Pack {
@@ -107,6 +108,10 @@ template <class T> INLINE Vec<Int<T>> load_labels(const uint8_t *from, int count
 
 template <class V> INLINE V min(V a, V b) { return a < b ? a : b; }
 template <class V> INLINE V max(V a, V b) { return a > b ? a : b; }
+#if defined(__x86_64__)  // the same, NaN included, but GCC would compare and blend
+INLINE Vec<float> min(Vec<float> a, Vec<float> b) { return X86(min_ps, a, b); }
+INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return X86(max_ps, a, b); }
+#endif
 
 template <class V, class Combine> INLINE auto fold(V vector, Combine combine) {
     constexpr int n = sizeof(V) / sizeof(vector[0]);
@@ -127,17 +132,15 @@ INLINE uint32_t lanes_within(Vec<float> x, float limit) {
 #if defined(__AVX512F__)
     return _mm512_cmp_ps_mask(x, splat(limit), _CMP_LE_OQ);
 #elif defined(__x86_64__)
-    return X86(movemask_ps)((Vec<float>)(x <= limit));
+    return X86(movemask_ps, (Vec<float>)(x <= limit));
 #else
     return sum((x <= limit) & Vec<int32_t>{1, 2, 4, 8});
 #endif
 }
 
 INLINE Vec<float> root(Vec<float> x) {
-#if defined(__AVX512F__)
-    return _mm512_maskz_sqrt_ps(0xFFFF, x);
-#elif defined(__x86_64__)
-    return X86(sqrt_ps)(x);
+#if defined(__x86_64__)
+    return X86(sqrt_ps, x);
 #else
     return vsqrtq_f32(x);
 #endif
