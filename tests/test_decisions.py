@@ -44,7 +44,7 @@ def test_a_constraint_holds_on_new_rows_at_little_cost(Classifier, constraint):
     models = [Classifier(constraint).fit(*samples.numbers(3000, seed=seed)) for seed in range(10)]
     scores = np.array([model.score(NEW, TRUTH) for model in models])
     cuts = np.quantile(CHANCES, np.linspace(0.6, 0.99, 80))
-    best = max(constraint.score(TRUTH, CHANCES > cut) for cut in cuts)
+    best = max(constraint.score(TRUTH, cut < CHANCES) for cut in cuts)
     assert (scores > 0).sum() >= 7
     assert scores[scores > 0].mean() > 0.8 * best
 
@@ -63,7 +63,9 @@ def test_tied_scores_never_break_a_limit(Classifier, constraint, seed):
 def test_a_limit_out_of_reach(Classifier):
     X, y = samples.numbers(2000)
     X = X + np.random.default_rng(1).normal(0, 2, X.shape)
-    with pytest.raises(InfeasibleConstraintError, match="Precision 0.95 is out of reach") as raised:
+    with pytest.raises(
+        InfeasibleConstraintError, match=r"Precision 0\.95 is out of reach"
+    ) as raised:
         Classifier(RecallAtPrecision(0.95)).fit(X, y)
     best = raised.value.best
     assert f"{best:.3g}" in str(raised.value)
@@ -76,7 +78,7 @@ def test_a_limit_out_of_reach(Classifier):
 def test_a_cost_is_near_the_least_possible(Classifier, fn):
     cost = Cost(fp=1, fn=fn)
     found = Classifier(cost).fit(*samples.numbers(5000)).score(NEW, TRUTH)
-    assert found > 1.12 * cost.score(TRUTH, CHANCES > 1 / (1 + fn))
+    assert found > 1.12 * cost.score(TRUTH, 1 / (1 + fn) < CHANCES)
 
 
 @pytest.mark.parametrize("metric", ["gmean", "f1", "mcc", Cost(fp=1, fn=9), *LIMITS], ids=str)

@@ -82,7 +82,11 @@ def test_tables_come_back_in_the_users_type(frame):
 LAYOUTS = [np.array, np.asfortranarray, lambda X: np.repeat(X, 2, 1)[:, ::2], np.ndarray.tolist]
 
 
-@given(st.sampled_from("B b h q e f g >f8 ?".split()), st.sampled_from(LAYOUTS), st.integers(0, 9))
+@given(
+    st.sampled_from(["B", "b", "h", "q", "e", "f", "g", ">f8", "?"]),
+    st.sampled_from(LAYOUTS),
+    st.integers(0, 9),
+)
 def test_dtypes_and_layouts(Estimator, dtype, layout, seed):
     X, y = samples.numbers(200, 3, seed, shift=-2)
     X = (X > 0 if dtype == "?" else (X * 10 + 50).round()).astype(dtype)
@@ -270,3 +274,12 @@ def test_a_damaged_sparse_matrix(Classifier, kind, part, value, message):
         Classifier().fit(bad, y)
     with pytest.raises(ValueError, match=message):
         Classifier().fit(X, y).predict(bad)
+
+
+def test_what_cannot_fit_in_memory_is_refused():
+    wide = sparse.csr_array(([1.0, 1.0], [0, 10**11], [0, 1, 2]), (2, 10**12))
+    with pytest.raises(MemoryError, match="1,000,000,000,000 weights"):
+        MetricLogisticRegression().fit(wide, [0, 1])
+    X, y = samples.numbers()
+    with pytest.raises(MemoryError, match="fewer rows"):
+        HypergraphClassifier().fit(X, y).explain(np.broadcast_to(X[0], (10**11, 5)))

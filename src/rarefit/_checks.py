@@ -1,5 +1,6 @@
 """Checks of parameters, with errors that say what is allowed."""
 
+import os
 from math import inf
 from numbers import Integral, Real
 from typing import Any
@@ -15,6 +16,16 @@ def check_number(name: str, value: Any, low: float, high: float = inf) -> None:
 def check_count(name: str, value: Any, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_memory(n_bytes: float, request: str, advice: str) -> None:
+    """Refuse at once what the system would promise, and then kill the process for using."""
+    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if n_bytes > limit:
+        raise MemoryError(
+            f"{request} would take about {n_bytes / 1e9:,.0f} GB, but this machine has "
+            f"{limit / 1e9:,.0f} GB. {advice}"
+        )
 
 
 def is_auto(value: Any) -> bool:

@@ -121,7 +121,7 @@ def test_moments(n, d, layout, dtype, seed):
     )
 
 
-@pytest.mark.parametrize("dtype", "? b B h H i I q Q e".split())
+@pytest.mark.parametrize("dtype", ["?", "b", "B", "h", "H", "i", "I", "q", "Q", "e"])
 def test_other_dtypes_are_converted(dtype):
     X = np.random.default_rng(0).integers(-100, 100, (37, 3)).astype(dtype)
     weights = np.array([[0.5, 0, 1, -2, 3]])

@@ -8,6 +8,9 @@ from rarefit._fitting.scored import Scored
 from rarefit._types import Array, Floats, Labels
 from rarefit.metrics import Confusion, FBeta, GMean
 
+# Held-out rows are worth less than their number: they judged the folds' models, not the final one.
+# They also chose its settings, which flatters it. benchmarks/quality.py measures the coverage.
+_HIGH_DISCOUNT, _LOW_DISCOUNT = 1.4, 2.0
 _DRAWS = 4000
 _CELLS_AT_ONCE = 2**22
 
@@ -42,20 +45,20 @@ class Evidence:
         rows = self.class_rows.clip(1)
         shares = rng.gamma(rows, self.shares / rows, (n_draws, n_classes))
 
-        def quantile(extra: Floats, level: float) -> Floats:
-            draws = rng.gamma(self.matrix + extra, size=(n_draws, *self.matrix.shape))
+        def quantile(extra: Floats, level: float, discount: float) -> Floats:
+            draws = rng.gamma(self.matrix / discount + extra, size=(n_draws, *self.matrix.shape))
             return np.quantile(_metrics(draws, shares), level, axis=1)
 
         # As in Clopper and Pearson's interval, one more miss for the lower end, and one more hit
-        # for the upper. That also covers the luck of having chosen settings on the same rows.
+        # for the upper.
         hits = np.eye(n_classes)
         misses = (1 - hits) / (n_classes - 1)
         estimate, tail = _metrics(self.matrix, self.shares), (1 - confidence) / 2
         return {
             "metric": np.array(["precision", "recall", "f1", "gmean"], object),
             "estimate": estimate,
-            "low": np.minimum(quantile(misses, tail), estimate),
-            "high": np.maximum(quantile(hits, 1 - tail), estimate),
+            "low": np.minimum(quantile(misses, tail, _LOW_DISCOUNT), estimate),
+            "high": np.maximum(quantile(hits, 1 - tail, _HIGH_DISCOUNT), estimate),
         }
 
 

@@ -10,11 +10,7 @@ from rarefit.metrics._base import ratio
 
 
 def constrained_threshold(held_out: Scored, in_sample: Scored, constraint: Constraint) -> Floats:
-    """The best threshold whose confidence bound keeps to the limit.
-
-    The final model's own scores must keep to it too: rows that it ties fall on one side together,
-    though the folds' models may have split them.
-    """
+    """The best threshold whose confidence bound keeps to the limit."""
     curve = Curve(held_out)
     distinct = np.unique(np.concatenate([held_out.scores, in_sample.scores]))
     # Scores that differ by rounding alone are ties: another layout may swap them.
@@ -24,7 +20,10 @@ def constrained_threshold(held_out: Scored, in_sample: Scored, constraint: Const
 
     sign = constraint.sign
     rates = _bound(*constraint.split(counts), *constraint.split(curve.variances(thresholds)), sign)
-    assured = np.minimum(sign * rates, sign * constraint.rate(own))
+    assured = sign * rates
+    if _has_ties(in_sample):
+        # Rows that the final model ties fall on one side, though the folds may have split them.
+        assured = np.minimum(assured, sign * constraint.rate(own))
     assured[(counts.tp + counts.fp <= 0) | (own.tp + own.fp <= 0)] = -np.inf
     reach = float(assured.max())
     if reach < sign * constraint.limit and constraint.on_infeasible == "raise":
@@ -39,13 +38,23 @@ def constrained_threshold(held_out: Scored, in_sample: Scored, constraint: Const
     return thresholds[best[[len(best) // 2]]]
 
 
+def _has_ties(scored: Scored) -> bool:
+    """Whether one score is shared by enough of a class to move a rate."""
+    for label in (0, 1):
+        counts = np.unique(scored.scores[scored.labels == label], return_counts=True)[1]
+        if counts.max() > max(2, counts.sum() / 200):
+            return True
+    return False
+
+
 def _bound(
     part: Floats, rest: Floats, part_variance: Floats, rest_variance: Floats, sign: int
 ) -> Floats:
     """Wilson's bound on ``part / (part + rest)``: from below if `sign` is 1, else from above.
 
-    It is one standard error wide on a hundred rows, where each costs much recall, and grows to
-    three on a thousand, where they are cheap.
+    Its margin costs much where events are few, and is half a standard error there. It grows to
+    three at 400 events. Where the total varies with the threshold, as with precision, each
+    threshold is a fresh chance to be lucky, so the margin starts wider.
     """
     total = part + rest
     rate = ratio(part, total)
@@ -55,6 +64,7 @@ def _bound(
         ratio(rate * (1 - rate), variance),
         ratio(total**2, part_variance + rest_variance),
     ).clip(1e-9)
-    z = (0.1 * np.sqrt(n)).clip(1, 3)
+    least = 1.2 if np.ptp(total) > 1e-6 * total.max() else 0.5
+    z = (0.15 * np.sqrt(n * np.minimum(rate, 1 - rate).clip(0))).clip(least, 3)
     half_width = z * np.sqrt((rate * (1 - rate)).clip(0) / n + (z / (2 * n)) ** 2)
     return (rate + z**2 / (2 * n) - sign * half_width) / (1 + z**2 / n)

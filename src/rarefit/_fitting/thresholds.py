@@ -35,12 +35,6 @@ def plausible_place(odds: Floats) -> float:
     return float((odds * np.arange(len(odds))).sum() / odds.sum())
 
 
-def interpolate(items: list[Floats], place: float) -> Floats:
-    """What lies at a fractional place in a list."""
-    before, part = min(int(place), len(items) - 1), place % 1
-    return (1 - part) * items[before] + part * items[min(before + 1, len(items) - 1)]
-
-
 def operating_point(balanced: Scored, metric: Metric) -> tuple[Floats, Floats]:
     """The metric's thresholds on balanced log-odds, and class weights that would cut there."""
     cuts = best_thresholds(balanced, metric, np.zeros(balanced.scores.shape[1]))

@@ -33,13 +33,9 @@ def dot(const double[::1] a not None, const double[::1] b not None):
 
 
 def cholesky(double[:, ::1] matrix not None, double floor):
-    """Factor a symmetric matrix's lower triangle in place, raising pivots to at least `floor`.
-
-    Returns whether the matrix was positive enough to need no raising.
-    """
+    """Factor a symmetric matrix's lower triangle in place, raising pivots to at least `floor`."""
     cdef Size i, j, n = matrix.shape[0]
-    cdef double rest
-    cdef bint positive = True
+    cdef double rest, floor_here
     if matrix.shape[1] != n or not floor > 0:
         raise ValueError("Cholesky needs a square matrix and a positive floor.")
     with nogil:
@@ -50,9 +46,7 @@ def cholesky(double[:, ::1] matrix not None, double floor):
             rest = matrix[i, i] - inner(&matrix[i, 0], &matrix[i, 0], i)
             # The panels behind the matrix hold about six digits.
             floor_here = max(floor, 1e-5 * matrix[i, i])
-            positive &= rest >= floor_here
             matrix[i, i] = sqrt(rest if rest >= floor_here else max(floor_here, -rest))
-    return positive
 
 
 cdef class InverseHessian:

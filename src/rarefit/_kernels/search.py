@@ -28,7 +28,9 @@ def in_chunks(
     def task(chunk: tuple[int, int]) -> Any:
         return kernel(points, *(values[slice(*chunk)] for values in by_query), **options)
 
-    return threads.run(task, threads.chunks(len(by_query[0]), query_work(points), _OVERHEAD), n_threads)
+    return threads.run(
+        task, threads.chunks(len(by_query[0]), query_work(points), _OVERHEAD), n_threads
+    )
 
 
 def search(kernel: Callable[..., Any], *args: Any, **options: Any) -> Any:

@@ -160,6 +160,13 @@ def row_hashes(Rows rows not None, Size start, Size stop):
     return result
 
 
+cdef inline Size doublings(double ratio) noexcept nogil:
+    """How often 1 must double to pass `ratio`."""
+    cdef int64_t bits
+    memcpy(&bits, &ratio, 8)
+    return max((bits >> 52) - 1022, 0)
+
+
 def draw(
     const uint8_t[::1] labels not None, const double[::1] row_weights, uint64_t key,
     const double[::1] rates not None, const double[::1] scores, const double[::1] cuts not None,
@@ -176,7 +183,7 @@ def draw(
         raise ValueError("The rates or scores do not match the labels.")
     cdef vector[Size] rows
     cdef vector[double] chances
-    cdef double luck, chance
+    cdef double luck, chance, spacing = 1 / rates[0]
     with nogil:
         for i in range(n):
             if weights and weights[i] == 0:
@@ -184,7 +191,11 @@ def draw(
             key += 1
             luck = <int64_t>(mix(key * 0x9E3779B97F4A7C15ULL) >> 11) * (1.0 / 9007199254740992.0)
             chance = rates[min(<Size>labels[i], rates.shape[0] - 1)]
-            if labels[i] == 0:
+            if n_cuts and labels[i] == 0:
+                # Most rows fail at the one cut that their luck needs, with no search for a tier.
+                tier = min(doublings(luck * spacing), n_cuts)
+                if tier and not scores[i] > cuts[tier - 1]:
+                    continue
                 tier = 0
                 while tier < n_cuts and scores[i] > cuts[tier]:
                     tier += 1

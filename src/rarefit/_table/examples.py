@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from rarefit._table.block import Block
-from rarefit._table.target import class_sums
 from rarefit._types import Array, Floats, Indices, Labels
 
 
@@ -36,10 +35,6 @@ class Examples:
     @cached_property
     def class_totals(self) -> Floats:
         return np.bincount(self.labels, self.masses, self.n_classes)
-
-    @cached_property
-    def class_sums(self) -> Floats:
-        return class_sums(self.labels, self.weights, self.n_classes)
 
     def total(self, task: Callable[..., Any], *args: Any) -> Any:
         """As `TrainingData.total`, so that an objective can take either."""

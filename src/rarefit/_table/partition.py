@@ -1,6 +1,7 @@
 """One stretch of the user's X, y, weights and groups, read and checked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rarefit._table.profile import Profile, profile_table
 from rarefit._table.schema import Schema
 from rarefit._table.table import read_table
 from rarefit._table.target import Tally, Target, tally_classes
+from rarefit._types import Array, Indices
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Placement:
 class Partition:
     def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         self.table = read_table(X)
-        self.classes, self.places = factorize(self._aligned(y, "y"), "y")
+        self.labels = self._aligned(y, "y")
         self.groups = None if groups is None else self._aligned(groups, "groups")
         self.weights = read_weights(sample_weight, self.table.n_rows)
         self.weight_unit = 1.0
@@ -41,6 +43,10 @@ class Partition:
             self.weight_unit = float(self.weights.max(initial=0))
             self.weights = self.weights / (self.weight_unit or 1)
 
+    @cached_property
+    def _factorized(self) -> tuple[Array, Indices]:
+        return factorize(self.labels, "y")
+
     def _aligned(self, values: Any, name: str) -> Any:
         vector = as_vector(values, name)
         if len(vector) != self.table.n_rows:
@@ -48,7 +54,7 @@ class Partition:
         return vector
 
     def summarise(self, categorical_features: Any, n_threads: int | None) -> Summary:
-        tally = tally_classes(self.classes, self.places, self.weights)
+        tally = tally_classes(*self._factorized, self.weights)
         profile = profile_table(
             self.table, self.weights, self.weight_unit, categorical_features, n_threads
         )
@@ -60,9 +66,13 @@ class Partition:
         weights = self.weights
         if weights is not None and placement.weight_factor != 1:
             weights = weights * placement.weight_factor
+        if "_factorized" not in vars(self) and target.positive is not None:
+            labels = (self.labels == target.by_number[1]).view(np.uint8)  # as each Dask pass must
+        else:
+            labels = np.ascontiguousarray(target.encode(*self._factorized))
         return Examples(
             schema.encode(self.table, n_threads),
-            np.ascontiguousarray(target.encode(self.classes, self.places)),
+            labels,
             len(target.classes),
             weights,
             self.groups,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rarefit._checks import check_memory
 from rarefit._kernels import survey
 from rarefit._kernels.rows import FIRST_SLOT
 from rarefit._table import columns
@@ -59,6 +60,7 @@ def profile_table(
     if table.is_sparse:
         if declared:
             raise ValueError("categorical_features does not apply to a sparse matrix.")
+        check_width(table.n_columns)
         moments = _sparse_moments(table, weights, n_threads)
     else:
         found = [i for i, column in enumerate(table.columns or []) if isinstance(column, Coded)]
@@ -79,6 +81,11 @@ def profile_table(
         moments,
         level_counts,
     )
+
+
+def check_width(n_weights: int) -> None:
+    """The solver keeps some forty vectors of this length."""
+    check_memory(320 * n_weights, f"Fitting {n_weights:,} weights", "Hash or drop columns.")
 
 
 def sparse_gap_error(name: object) -> ValueError:

@@ -52,10 +52,10 @@ def tally_classes(classes: Array, places: Indices, weights: Floats | None) -> Ta
         raise ValueError("Unknown label type: y is continuous, but a classifier needs classes.")
     if len(classes) > _MOST_CLASSES:
         raise _too_many_classes()
-    return Tally(classes, class_sums(places, weights, len(classes)))
+    return Tally(classes, _class_sums(places, weights, len(classes)))
 
 
-def class_sums(labels: Indices, weights: Floats | None, n_classes: int) -> Floats:
+def _class_sums(labels: Indices, weights: Floats | None, n_classes: int) -> Floats:
     """The three sums of a `Tally`."""
     if weights is None:
         counts = [np.count_nonzero(labels == number) for number in range(n_classes)]

@@ -6,18 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarefit._checks import check_count, check_number, is_auto
+from rarefit._checks import check_count, check_memory, check_number, is_auto
 from rarefit._estimator import Fitted, RareClassifier
 from rarefit._fitting.decision import Decision
 from rarefit._fitting.settings import Settings
 from rarefit._table.mapping import map_rows
-from rarefit._table.table import make_table
+from rarefit._table.table import is_dask, make_table
 from rarefit._table.training import TrainingData
 from rarefit.hypergraph.embedding import coordinate_columns
 from rarefit.hypergraph.explanation import deciders
 from rarefit.hypergraph.model import Hypergraph
-from rarefit.hypergraph.published import train_published
-from rarefit.hypergraph.training import train
+from rarefit.hypergraph.published import EDGES_PER_SAMPLE, train_published
+from rarefit.hypergraph.training import MOST_EDGES, train
 from rarefit.metrics import Metric
 
 WIDEST_SPARSE = 1000
@@ -122,7 +122,12 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         """
         check_count("n_edges", n_edges, 1)
         schema, model = self._fitted.schema, self._fitted.model
-        task = partial(deciders, model, self._cuts(), min(n_edges, len(model.edges)))
+        count = min(n_edges, len(model.edges))
+        if not is_dask(X):
+            n_lines = count * (X.shape[0] if hasattr(X, "shape") else len(X))
+            n_bytes = 16 * n_lines * (schema.n_columns + 10)
+            check_memory(n_bytes, f"A table of {n_lines:,} lines", "Explain fewer rows at a time.")
+        task = partial(deciders, model, self._cuts(), count)
         name = type(self).__name__
         found = np.asarray(map_rows(X, schema, task, model.row_work, name, self.n_threads))
         has_say = found["share"] > 0
@@ -153,11 +158,25 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         max_edges = None if is_auto(self.max_edges) else int(self.max_edges)
         if max_edges is not None and max_edges < data.n_classes:
             raise ValueError(f"max_edges={max_edges} is too few for {data.n_classes} classes.")
+        self._check_size(data, max_edges)
         radius = None if is_auto(self.relative_radius) else float(self.relative_radius)
         if self.algorithm == "published" and radius:
             model = train_published(data, radius, max_edges, self.min_confidence, settings)
             return model, Decision.uncalibrated()
         return train(data, radius, max_edges, settings)
+
+    def _check_size(self, data: TrainingData, max_edges: int | None) -> None:
+        n_rows = data.n_weighted_rows
+        if self.algorithm == "published":
+            n_points = n_rows + min(max_edges or np.inf, EDGES_PER_SAMPLE * n_rows)
+        else:
+            n_points = min(n_rows, 3 * (max_edges or MOST_EDGES))
+        n_coordinates = data.schema.n_columns + len(data.schema.nominal) * (data.n_classes - 1)
+        check_memory(
+            n_points * (32 * n_coordinates + 100),
+            f"A hypergraph of {n_points:,} rows and hyperedges in {n_coordinates:,} dimensions",
+            "Lower max_edges, or use fewer rows or columns.",
+        )
 
     def _adopt(self, fitted: Fitted[Hypergraph], threshold: Any) -> Self:
         model, embedding = fitted.model, fitted.model.embedding

@@ -1,5 +1,6 @@
 """The default model: a smooth vote of the hyperedges."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -27,7 +28,7 @@ class Voters(NamedTuple):
 
 
 @dataclass
-class Hypergraph:
+class Hypergraph(ABC):
     """What the default and the published model share."""
 
     embedding: Embedding
@@ -47,11 +48,11 @@ class Hypergraph:
     def row_work(self, block: Block) -> float:
         return 30 * block.row_work + query_work(self.points)
 
-    def log_odds(self, block: Block, start: int, stop: int) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def log_odds(self, block: Block, start: int, stop: int) -> Floats: ...
 
-    def voters(self, queries: Floats, count: int) -> Voters:
-        raise NotImplementedError
+    @abstractmethod
+    def voters(self, queries: Floats, count: int) -> Voters: ...
 
 
 @dataclass

@@ -14,8 +14,8 @@ WIDEST = 0.16  # each further rung of the ladder is half the one before
 _PRIOR = 0.5
 
 
-def choose_rung(rungs: list[Scored], metric: Metric) -> float:
-    """The rung, or a place between two, whose calibrated scores are likeliest.
+def choose_radius(rungs: list[Scored], metric: Metric) -> float:
+    """The radius, on a rung or between two, whose calibrated scores are likeliest.
 
     The metric itself is too noisy to choose by. It decides how the classes weigh in the
     likelihood instead, so that the rows near its threshold count most.
@@ -29,7 +29,7 @@ def choose_rung(rungs: list[Scored], metric: Metric) -> float:
         if likelihoods[-1] < max(likelihoods) - 7:  # past the peak, and out of the running
             break
     logs = np.array(likelihoods) - _PRIOR * np.arange(len(likelihoods))
-    return plausible_place(np.exp(logs - logs.max()))
+    return WIDEST / 2 ** plausible_place(np.exp(logs - logs.max()))
 
 
 def _likelihood(scored: Scored, totals: Floats) -> float:

@@ -14,7 +14,6 @@ from rarefit._fitting.decision import Decision, decide
 from rarefit._fitting.folds import Folds, make_folds
 from rarefit._fitting.scored import Scored
 from rarefit._fitting.settings import Settings
-from rarefit._fitting.thresholds import interpolate
 from rarefit._kernels import neighbours
 from rarefit._kernels.search import search
 from rarefit._table.examples import Examples
@@ -54,7 +53,10 @@ def train(
 
 
 def _draw(data: TrainingData, max_edges: int, settings: Settings) -> Examples:
-    rare, common = (max(size, 1.2 * max_edges) for size in (_RARE_ROWS / (data.n_classes - 1), _COMMON_ROWS))
+    # A long table earns a larger sample, as far as it is narrow enough to keep that small.
+    factor = np.clip(min(data.n_weighted_rows / 100_000, 50 / data.schema.n_columns), 1, 2.5)
+    rare = max(factor * _RARE_ROWS / (data.n_classes - 1), 1.2 * max_edges)
+    common = max(factor * _COMMON_ROWS, 1.2 * max_edges)
     sample = Pilot(data, settings.seed).draw(rare, common, at_least=1.2 * max_edges)
     return replace(sample, block=sample.block.take(slice(None), dense=True))
 
@@ -69,7 +71,9 @@ class _Builder:
         """An uncalibrated model, and the points of all the sample's rows."""
         embedding = self.space.embedding(train, weights)
         points = embedding.place(self.space.scaled)
-        budget = self._max_edges or min(MOST_EDGES, max(int(np.count_nonzero(train.masses)) // 2, 100))
+        budget = self._max_edges or min(
+            MOST_EDGES, max(int(np.count_nonzero(train.masses)) // 2, 100)
+        )
         growth = Growth(train, points, max(budget, train.n_classes), self.settings.rng)
         for _ in range(ROUNDS):
             growth.replace_poor()
@@ -89,18 +93,20 @@ def _validate(
     builder: _Builder, sample: Examples, folds: Folds, relative_radius: float | None
 ) -> tuple[Floats, float, Scored]:
     """The folds' mean weights, the radius, and the held-out scores at that radius."""
-    squares, votes = [], []
+    trials = []
     for fold in folds.folds:
         weights = builder.space.learn_weights(fold.train, folds.units, len(folds.folds))
-        model, points = builder.build(fold.train, weights, relative_radius or radius.WIDEST)
-        squares.append(model.embedding.weights**2)
-        votes.append(builder.vote(model, points[fold.test], all_rungs=relative_radius is None))
-    ladder = [scores_of(rung) for rung in np.moveaxis(np.concatenate(votes), 2, 0)]
-    scored = Scored.held_out(sample, folds.rows, ladder[0])
+        model, points = builder.build(fold.train, weights, radius.WIDEST)
+        trials.append((model, points[fold.test]))
+
+    def held_out(at: float, *, all_rungs: bool) -> list[Scored]:
+        votes = [builder.vote(replace(m, relative_radius=at), q, all_rungs) for m, q in trials]
+        rungs = np.moveaxis(np.concatenate(votes), 2, 0)
+        return [Scored.held_out(sample, folds.rows, scores_of(rung)) for rung in rungs]
+
     if relative_radius is None:
-        rung = radius.choose_rung([scored.rescored(s) for s in ladder], builder.settings.metric)
-        relative_radius, scored = (
-            radius.WIDEST / 2**rung,
-            scored.rescored(interpolate(ladder, rung)),
-        )
-    return np.sqrt(np.mean(squares, axis=0)), relative_radius, folds.allow_for_units(scored)
+        ladder = held_out(radius.WIDEST, all_rungs=True)
+        relative_radius = radius.choose_radius(ladder, builder.settings.metric)
+    [scored] = held_out(relative_radius, all_rungs=False)
+    weights = np.sqrt(np.mean([model.embedding.weights**2 for model, _ in trials], axis=0))
+    return weights, relative_radius, folds.allow_for_units(scored)

@@ -11,6 +11,7 @@ from rarefit._kernels.gram import gram
 from rarefit._kernels.quasi_newton import InverseHessian, cholesky, dot
 from rarefit._kernels.rows import FIRST_SLOT, INTERCEPT_SLOT
 from rarefit._table.examples import Examples
+from rarefit._table.profile import check_width
 from rarefit._table.training import TrainingData
 from rarefit._types import Floats
 from rarefit.metrics import Metric
@@ -19,6 +20,8 @@ from rarefit.metrics import Metric
 _LARGEST_HEAD = 512
 _FEWEST_GRAM_ROWS = 2000
 _PRECISION = 2e-4
+# Of the objective. Less does not show in any metric, and a penalty keeps it from being more.
+_NOISE_RANGE = 0.002, 0.2
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Objective:
     def balanced(cls, data: TrainingData) -> "Objective":
         """Logistic regression in which every class counts alike."""
         n_classes = data.n_classes
+        check_width(data.schema.width * (n_classes if n_classes > 2 else 1))
         # The rows of the rare class, or what is as noisy when several classes are rare.
         n_rare = n_classes**2 / (4 * float((1 / data.effective_rows).sum()))
         shares = np.full(n_classes, 2 / n_classes)
@@ -83,7 +87,7 @@ class Objective:
         self, data: Data, start: Floats, estimate: InverseHessian, slack: float = 1
     ) -> tuple[Floats, int]:
         """The optimum, to a small part of the error that sampling leaves in it anyway."""
-        noise = min(len(start) / self.n_rare, 0.2)
+        noise = np.clip(len(start) / self.n_rare, *_NOISE_RANGE).item()
         return solver.minimize(self.loss(data), start, estimate, slack * _PRECISION * noise)
 
     def rough_fit(self, sample: Examples) -> Floats:

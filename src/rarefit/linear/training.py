@@ -20,12 +20,10 @@ from rarefit._table.training import TrainingData
 from rarefit._types import Floats
 from rarefit.linear.model import LinearModel
 from rarefit.linear.objective import Objective
-from rarefit.linear.validation import Validated, validate
 from rarefit.linear.pilot import Pilot
+from rarefit.linear.validation import Validated, validate
 from rarefit.metrics import Metric
 
-# The weight of the log-likelihood beside the metric. It keeps far-off rows from going numb.
-_LIKELIHOOD = 0.1
 _USUAL_C = 10.0
 # With this many rare rows a weight, C hardly matters and a model does not overfit.
 _PLENTY = 25
@@ -47,7 +45,7 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
         objective, point = validated.objective, validated.point
 
     [estimate] = objective.curvature(sample, point).estimates(objective.penalty)
-    point, n_iter = objective.minimize(sample, point, estimate)
+    point, n_iter = objective.minimize(sample, point, estimate, slack=8 if validated else 1)
     settings.advance()
     if len(sample) < data.n_weighted_rows:
         point, n_passes = objective.minimize(data, point, estimate, slack=100)
@@ -78,7 +76,13 @@ def _aim(pilot: Pilot, metric: Metric) -> tuple[Objective, Floats]:
     cuts, pulls = operating_point(scored, metric)
     start, balanced = pilot.point.copy(), pilot.objective
     start[INTERCEPT_SLOT :: len(balanced.scales)] -= cuts
-    shares = _LIKELIHOOD * balanced.class_shares * pulls
+    # A cut far out in the positives' tail must not cost the fit to all other rows.
+    totals = scored.class_totals
+    shares = (
+        metric.likelihood_weight
+        * balanced.class_shares
+        * pulls.clip(max=2 * totals.max() / totals.min())
+    )
     # Training on a metric sharpens the scores about threefold.
     return replace(balanced, metric=metric, class_shares=shares), 3 * start
 

@@ -8,7 +8,7 @@ import numpy as np
 from rarefit._fitting.folds import Folds
 from rarefit._fitting.scored import Scored
 from rarefit._fitting.settings import Settings
-from rarefit._fitting.thresholds import interpolate, merit, plausibility, plausible_place
+from rarefit._fitting.thresholds import merit, plausibility, plausible_place
 from rarefit._table.examples import Examples
 from rarefit._types import Floats
 from rarefit.linear.objective import Objective
@@ -35,7 +35,9 @@ def validate(
     path = _Path(objective, sample, folds, settings)
     if tune:
         objective = objective.with_C(path.follow(objective.with_C, _CS))
-        objective = objective.with_likelihood(path.follow(objective.with_likelihood, _LIKELIHOOD_FACTORS))
+        objective = objective.with_likelihood(
+            path.follow(objective.with_likelihood, _LIKELIHOOD_FACTORS)
+        )
     else:
         path.follow(objective.with_C, [objective.C])
     return Validated(objective, path.points.mean(0), folds.allow_for_units(path.held_out))
@@ -67,8 +69,8 @@ class _Path:
             if odds[-2:].max() < _HOPELESS:
                 break
         place = plausible_place(odds)
-        self.points = interpolate(points[1:], place)
-        self.held_out = self.held_out.rescored(interpolate(scores, place))
+        self.points = _interpolate(points[1:], place)
+        self.held_out = self.held_out.rescored(_interpolate(scores, place))
         return float(np.exp(np.interp(place, range(len(values)), np.log(values))))
 
     def _fit(self, objective: Objective, starts: Floats) -> Floats:
@@ -79,3 +81,9 @@ class _Path:
             points.append(objective.minimize(train, start, estimate, slack=4)[0])
             self._settings.advance()
         return np.array(points)
+
+
+def _interpolate(items: list[Floats], place: float) -> Floats:
+    """What lies at a fractional place in a list."""
+    before, part = min(int(place), len(items) - 1), place % 1
+    return (1 - part) * items[before] + part * items[min(before + 1, len(items) - 1)]

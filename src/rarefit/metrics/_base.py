@@ -1,7 +1,7 @@
 """The confusion matrix, and what every metric does with it."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -62,6 +62,9 @@ class Metric(ABC):
     >>> Jaccard().score([1, 1, 0, 0], [1, 0, 0, 0])
     0.5
     """
+
+    # Of the log-likelihood beside the objective in a linear fit: far-off rows must not go numb.
+    likelihood_weight: ClassVar[float] = 0.1
 
     @abstractmethod
     def value(self, counts: Confusion) -> Any:
