@@ -21,9 +21,13 @@ class Settings:
         return np.random.default_rng(self.seed)
 
     @property
+    def has_limit(self) -> bool:
+        return isinstance(self.metric, Constraint)
+
+    @property
     def wants_all_folds(self) -> bool:
         """Whether the user asked for folds, or for a limit whose margin shrinks with each one."""
-        return self.cv is not None or isinstance(self.metric, Constraint)
+        return self.cv is not None or self.has_limit
 
     def expect(self, n_steps: int) -> None:
         """Lengthen the progress bar."""

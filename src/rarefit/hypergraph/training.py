@@ -27,6 +27,7 @@ from rarefit.linear.pilot import Pilot
 
 MOST_EDGES = 3000  # for max_edges="auto"
 _RARE_ROWS, _COMMON_ROWS = 8000, 12000  # in the sample
+_PLENTY = 4000  # rare rows, of which a quarter can be spared
 _USUAL_RADIUS = 0.025  # where too few rows are known to choose one
 
 
@@ -36,16 +37,28 @@ def train(
     """The calibrated model and its threshold. None stands for "auto"."""
     sample = _draw(data, max_edges or MOST_EDGES, settings)
     builder = _Builder(Space(data, sample, settings.rng), max_edges, settings)
-    folds = make_folds(data, sample, settings)
+    # Hyperedges grown anew score a little differently, which on a large table is more than a
+    # limit's margin. There the model that was validated is the one to keep.
+    is_large = np.bincount(sample.labels).min() >= _PLENTY and len(sample) > 2 * (max_edges or 0)
+    keeps_fold = is_large and settings.has_limit and settings.cv is None
+    folds = make_folds(data, sample, replace(settings, cv=4) if keeps_fold else settings)
+    folds.folds = folds.folds[: 1 if keeps_fold else None]
     settings.expect(len(folds.folds) + 1)
-    held_out = None
+
+    models, held_out = [], None
     if folds.folds:
-        weights, relative_radius, held_out = _validate(builder, sample, folds, relative_radius)
-    else:
+        models, held_out = _validate(builder, sample, folds, relative_radius)
+    if not models:
         weights = builder.space.learn_weights(sample, folds.units, 1)
-    model, points = builder.build(sample, weights, relative_radius or _USUAL_RADIUS)
+        model = builder.build(sample, weights, relative_radius or _USUAL_RADIUS)[0]
+    elif keeps_fold:
+        [model] = models
+    else:
+        weights = np.sqrt(np.mean([model.embedding.weights**2 for model in models], axis=0))
+        model = builder.build(sample, weights, models[0].relative_radius)[0]
 
     def own_scores() -> Scored:
+        points = model.embedding.place(builder.space.scaled)
         return Scored.in_sample(sample, scores_of(builder.vote(model, points)[..., 0]))
 
     decision = decide(held_out, own_scores, settings.metric, data.class_totals)
@@ -91,8 +104,8 @@ class _Builder:
 
 def _validate(
     builder: _Builder, sample: Examples, folds: Folds, relative_radius: float | None
-) -> tuple[Floats, float, Scored]:
-    """The folds' mean weights, the radius, and the held-out scores at that radius."""
+) -> tuple[list[SmoothVote], Scored]:
+    """The folds' models at the chosen radius, and their held-out scores."""
     trials = []
     for fold in folds.folds:
         weights = builder.space.learn_weights(fold.train, folds.units, len(folds.folds))
@@ -108,5 +121,5 @@ def _validate(
         ladder = held_out(radius.WIDEST, all_rungs=True)
         relative_radius = radius.choose_radius(ladder, builder.settings.metric)
     [scored] = held_out(relative_radius, all_rungs=False)
-    weights = np.sqrt(np.mean([model.embedding.weights**2 for model, _ in trials], axis=0))
-    return weights, relative_radius, folds.allow_for_units(scored)
+    models = [replace(model, relative_radius=relative_radius) for model, _ in trials]
+    return models, folds.allow_for_units(scored)

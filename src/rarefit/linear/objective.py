@@ -56,6 +56,10 @@ class Objective:
     def penalty(self) -> float:
         return 1 / (self.C * self.n_rare)
 
+    @property
+    def _metric_weight(self) -> float:
+        return 0 if self.metric is None else self.metric.training_weight
+
     def with_C(self, C: float) -> "Objective":
         return replace(self, C=C)
 
@@ -70,15 +74,17 @@ class Objective:
         return point.reshape(self.n_scores, -1) * self.scales
 
     def loss(self, data: Data) -> solver.Loss:
-        class_weights = self.class_shares / data.class_totals
+        # The metric's weight is applied to the whole gain, so the likelihood's makes up for it.
+        factor = self._metric_weight or 1
+        class_weights = self.class_shares / (factor * data.class_totals)
         penalty, width = self.penalty, len(self.scales)
 
         def evaluate(point: Floats) -> tuple[float, Floats]:
             value, gradient = gain(data, self.weights(point), self.metric, class_weights)
             pull = penalty * point
             pull[INTERCEPT_SLOT::width] = 0
-            value = dot(pull, point) / 2 - value
-            pull -= (gradient * self.scales).ravel()
+            value = dot(pull, point) / 2 - factor * value
+            pull -= factor * (gradient * self.scales).ravel()
             return value, pull
 
         return evaluate
@@ -103,9 +109,8 @@ class Objective:
             slopes = (p * (1 - p)).mean(1) + 1e-4
         else:
             slopes = np.full(len(sample), 0.25)
-        shares = self.class_shares
-        if self.metric is not None:  # the metric weighs the classes much as the likelihood does
-            shares = shares + 0.25 * shares / shares[-self.n_scores :].mean()
+        shares = self.class_shares  # the metric weighs the classes much as the likelihood does
+        shares = shares * (1 + 0.25 * self._metric_weight / shares[-self.n_scores :].mean())
         row_weights = slopes * sample.masses * (shares / sample.class_totals)[sample.labels]
 
         block, width = sample.block, len(self.scales)

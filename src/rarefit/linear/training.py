@@ -24,6 +24,7 @@ from rarefit.linear.pilot import Pilot
 from rarefit.linear.validation import Validated, validate
 from rarefit.metrics import Metric
 
+_LIKELIHOOD = 0.1  # its weight beside the metric; it keeps far-off rows from going numb
 _USUAL_C = 10.0
 # With this many rare rows a weight, C hardly matters and a model does not overfit.
 _PLENTY = 25
@@ -78,11 +79,8 @@ def _aim(pilot: Pilot, metric: Metric) -> tuple[Objective, Floats]:
     start[INTERCEPT_SLOT :: len(balanced.scales)] -= cuts
     # A cut far out in the positives' tail must not cost the fit to all other rows.
     totals = scored.class_totals
-    shares = (
-        metric.likelihood_weight
-        * balanced.class_shares
-        * pulls.clip(max=2 * totals.max() / totals.min())
-    )
+    pulls = pulls.clip(max=2 * totals.max() / totals.min())
+    shares = _LIKELIHOOD * balanced.class_shares * pulls
     # Training on a metric sharpens the scores about threefold.
     return replace(balanced, metric=metric, class_shares=shares), 3 * start
 

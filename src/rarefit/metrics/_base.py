@@ -63,8 +63,8 @@ class Metric(ABC):
     0.5
     """
 
-    # Of the log-likelihood beside the objective in a linear fit: far-off rows must not go numb.
-    likelihood_weight: ClassVar[float] = 0.1
+    # Of the objective, beside the likelihood and the penalty in a linear fit.
+    training_weight: ClassVar[float] = 1.0
 
     @abstractmethod
     def value(self, counts: Confusion) -> Any:

@@ -51,7 +51,8 @@ class Constraint(Metric):
     _: KW_ONLY
     on_infeasible: Literal["raise", "closest"] = "raise"
 
-    likelihood_weight = 0.8  # the objective is steep, and turns on the few rows near the limit
+    # The objective is steep and turns on the few rows near the limit, so it must not lead.
+    training_weight = 0.02
     rate_name: ClassVar[str]
     sign: ClassVar[int]  # 1 for a floor, -1 for a ceiling
 

@@ -1,0 +1,238 @@
+"""Measure quality on the public sets: scores, calibration, constraints and intervals."""
+
+import argparse
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import (
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    cross_val_predict,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks import datasets
+from benchmarks.speed.peers import encoded
+from rarefit import HypergraphClassifier, InfeasibleConstraintError, MetricLogisticRegression
+from rarefit._fitting.limits import constrained_threshold
+from rarefit._fitting.scored import Scored
+from rarefit.hypergraph import growth, training
+from rarefit.metrics import (
+    Confusion,
+    Cost,
+    FBeta,
+    GMean,
+    PrecisionAtRecall,
+    RecallAtAlertRate,
+    RecallAtFPR,
+    RecallAtPrecision,
+    get_metric,
+)
+
+OURS = {"linear": MetricLogisticRegression, "hypergraph": HypergraphClassifier}
+LIMITS = {
+    "precision 0.5": RecallAtPrecision(0.5),
+    "precision 0.8": RecallAtPrecision(0.8),
+    "recall 0.8": PrecisionAtRecall(0.8),
+    "FPR 0.05": RecallAtFPR(0.05),
+    "alert rate 0.02": RecallAtAlertRate(0.02),
+}
+FOLDS = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+
+
+def logistic(**parameters):
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    model = LogisticRegression(solver="newton-cholesky", **parameters)
+    return encoded(model, OneHotEncoder(handle_unknown="ignore"), numbers)
+
+
+def counts_of(truth, called):
+    tn, fp, fn, tp = np.bincount(2 * truth + called, minlength=4)
+    return Confusion(tp, fp, fn, tn)
+
+
+class Runner:
+    def __init__(self, is_quick):
+        self.is_quick = is_quick
+
+    def __call__(self, measure, names, splitter=FOLDS):
+        """The records that `measure` yields for each split of each set."""
+        kept = slice(1 if self.is_quick else None)
+        jobs = (delayed(self._records)(measure, name, splitter, kept) for name in names[kept])
+        return pd.DataFrame([record for part in Parallel(-1)(jobs) for record in part])
+
+    @staticmethod
+    def _records(measure, name, splitter, kept):
+        X, y = datasets.load(name)
+        splits = splitter(X) if callable(splitter) else list(splitter.split(X, y))[kept]
+        return [
+            {"set": name, **record}
+            for a, b in splits
+            for record in measure(X.iloc[a], y[a], X.iloc[b], y[b])
+        ]
+
+
+def scores_and_calibration(X, y, new, truth):
+    def brier(model):
+        return np.mean((model.predict_proba(new)[:, 1] - truth) ** 2)
+
+    plain = brier(logistic().fit(X, y))
+    metrics = {name: name for name in ("gmean", "f1", "mcc")} | {"cost 1:10": Cost(fp=1, fn=10)}
+    metrics |= {name: replace(limit, on_infeasible="closest") for name, limit in LIMITS.items()}
+    for kind, Estimator in OURS.items():
+        for name, metric in metrics.items():
+            model = Estimator(metric).fit(X, y)
+            score = np.nan if name in LIMITS else model.score(new, truth)
+            yield {
+                "model": kind,
+                "metric": name,
+                "score": score,
+                "Brier": brier(model),
+                "plain": plain,
+            }
+
+
+def suite(run):
+    """Each model's own metric, and its Brier score over plain logistic regression's."""
+    records = run(scores_and_calibration, datasets.names("suite"))
+    means = records.groupby(["model", "metric"], sort=False).mean(numeric_only=True)
+    return means[["score"]].assign(**{"Brier ratio": means["Brier"] / means["plain"]})
+
+
+class Unselected(growth.Growth):
+    """A random sample of each class, voting as it is."""
+
+    def edges(self):
+        edges = super().edges()
+        masses = 1 / np.bincount(edges.labels)[edges.labels]
+        return replace(
+            edges, numbers=self._train.block.numbers[self._rows[self.seeds]], masses=masses
+        )
+
+
+def a_tenth_of_the_rows(X, y, new, truth):
+    variants = {
+        "unselected sample": {"ROUNDS": 0, "Growth": Unselected},
+        "grown, not replaced": {"ROUNDS": 0},
+        "grown and replaced": {"ROUNDS": growth.ROUNDS},
+    }
+    for name, changes in variants.items():
+        with mock.patch.multiple(training, **changes):
+            model = HypergraphClassifier(max_edges=len(y) // 10).fit(X, y)
+        yield {"hyperedges": name, "G-mean": model.score(new, truth)}
+
+
+def replacement(run):
+    """With max_edges at a tenth of the rows."""
+    records = run(a_tenth_of_the_rows, datasets.names("suite"))
+    return records.groupby("hyperedges", sort=False).mean(numeric_only=True)
+
+
+def under_limits(X, y, new, truth):
+    """The peer's threshold follows our rule, so that the two keep to a limit as often."""
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    peer, ones = logistic().fit(X, y), np.ones(len(y))
+    held_out = cross_val_predict(logistic(), X, y, cv=folds, method="decision_function")
+    scored = [Scored(s[:, None], y, ones, ones) for s in (held_out, peer.decision_function(X))]
+    peer_scores = peer.decision_function(new)
+
+    def calls(kind, limit):
+        if kind in OURS:
+            return OURS[kind](limit).fit(X, y).predict(new)
+        return peer_scores > constrained_threshold(*scored, limit)
+
+    for name, limit in LIMITS.items():
+        for kind in [*OURS, "logistic + threshold"]:
+            record = {"limit": name, "model": kind}
+            try:
+                counts = counts_of(truth, calls(kind, limit))
+            except InfeasibleConstraintError:
+                yield record | {"refused": 1, "goal": 0}
+            else:
+                outcome = {"rate": limit.rate(counts), "held": float(limit.value(counts) >= 0)}
+                yield record | {"refused": 0, **outcome, "goal": limit.goal(counts)}
+
+
+def limits(run):
+    """On the suite. A refusal has a goal of 0; a fold with no alert has a precision of 0."""
+    records = run(under_limits, datasets.names("suite"))
+    return records.groupby(["limit", "model"], sort=False).mean(numeric_only=True)
+
+
+def large_limits(run):
+    """On ten random splits of each large set."""
+    splits = StratifiedShuffleSplit(10, test_size=0.2, random_state=0)
+    records = run(under_limits, datasets.names("large")[::-1], splits)
+    return records.groupby(["set", "limit", "model"], sort=False).mean(numeric_only=True)
+
+
+def forward_limits(run):
+    """On flights, trained on January to September and judged on the rest of the year."""
+
+    def by_month(X):
+        return [(np.flatnonzero(X["month"] <= 9), np.flatnonzero(X["month"] > 9))]
+
+    return (
+        run(under_limits, ["flights"], by_month).set_index(["limit", "model"]).drop(columns="set")
+    )
+
+
+def covered(X, y, new, truth):
+    rng = np.random.default_rng(int(y[:60] @ np.arange(60)))
+    for n_positives in (20, 50, 200):
+        rows = rng.permutation(len(y))[: int(n_positives / y.mean())]
+        for kind, Estimator in OURS.items():
+            for metric in ("gmean", "f1"):
+                model = Estimator(metric, cv=5).fit(X.iloc[rows], y[rows])
+                counts, table = counts_of(truth, model.predict(new)), model.estimate()
+                real = np.array(
+                    [counts.precision, counts.recall, FBeta().value(counts), GMean().value(counts)]
+                )
+                hits = (table["low"] <= real) & (real <= table["high"])
+                by_name = dict(zip(table["metric"], hits, strict=True))
+                width = (table["high"] - table["low"]).mean()
+                yield {"model": kind, "positives": n_positives, **by_name, "width": width}
+
+
+def coverage(run):
+    """Of the 95% intervals, for small samples of two large sets, judged on 20,000 other rows."""
+    splits = StratifiedShuffleSplit(40, test_size=20_000, train_size=20_000, random_state=0)
+    records = run(covered, ["flights", "fars"], splits)
+    return records.groupby(["model", "positives"]).mean(numeric_only=True)
+
+
+def beside_softmax(X, y, new, truth):
+    peer = logistic(class_weight="balanced").fit(X, y)
+    for metric in ("gmean", "f1"):
+        ours = {
+            kind: Estimator(metric).fit(X, y).score(new, truth) for kind, Estimator in OURS.items()
+        }
+        yield {"metric": metric, **ours, "balanced softmax": get_metric(metric)(peer, new, truth)}
+
+
+def multiclass(run):
+    """Three to six classes."""
+    return run(beside_softmax, datasets.names("multiclass")).groupby(["metric", "set"]).mean()
+
+
+def main():
+    every = suite, replacement, limits, large_limits, forward_limits, coverage, multiclass
+    sections = {section.__name__: section for section in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))
+    parser.add_argument("--quick", action="store_true", help="one split of one set")
+    options = parser.parse_args()
+    for name in options.sections:
+        table = sections[name](Runner(options.quick))
+        print(f"\n{name}: {sections[name].__doc__}\n{table.round(4).to_string()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Timing, and the lines of the table."""
+
+import time
+import tracemalloc
+from dataclasses import dataclass
+from functools import partial
+
+from sklearn.model_selection import train_test_split
+
+from benchmarks import datasets
+from rarefit.metrics import GMean
+
+PATIENCE = 0.7  # seconds spent on repeats
+
+
+@dataclass
+class Line:
+    work: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None = None  # the least ratio of theirs to ours
+    note: str = ""
+    unit: str = "s"
+
+    def __str__(self):
+        ratio = self.theirs / self.ours
+        target = (
+            "" if self.target is None else f"{self.target:.2g}x" + " MISSED" * (ratio < self.target)
+        )
+        cells = self.work, self._show(self.ours), self.peer, self._show(self.theirs)
+        return "| " + " | ".join([*cells, f"{ratio:.3g}x", target, self.note]) + " |"
+
+    def _show(self, value):
+        if self.unit == "B":
+            return f"{value / 1e6:.0f} MB"
+        factor, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
+        return f"{value * factor:.3g} {unit}"
+
+
+def best_time(call):
+    """The shortest of as many calls as patience allows, and a call's result."""
+    time.sleep(PATIENCE / 7)  # the last contender's BLAS threads may still be spinning
+    times = []
+    while True:
+        started = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - started)
+        # The first call also pays for cold caches, so it is the only one just if it is long.
+        if len(times) == 200 or sum(times) > PATIENCE * (5 if len(times) == 1 else 1):
+            return min(times), result
+
+
+def race(work, ours, peers, target=None, score=None):
+    """Ours beside the fastest of `peers`. `score` rates what a call returns."""
+    our_time, our_result = best_time(ours)
+    timed = {name: best_time(call) for name, call in peers.items()}
+    fastest = min(timed, key=lambda name: timed[name][0])
+    note = "" if score is None else f"{score(our_result):.3f} / {score(timed[fastest][1]):.3f}"
+    return Line(work, our_time, fastest, timed[fastest][0], target, note)
+
+
+def fit_race(work, ours, peers, split, target=None, metric=None):
+    X, new, y, truth = split
+    calls = {name: partial(model.fit, X, y) for name, model in peers.items()}
+
+    def score(model):
+        return (metric or GMean()).score(truth, model.predict(new))
+
+    return race(work, partial(ours.fit, X, y), calls, target, score)
+
+
+def peak_memory(call):
+    """Bytes that NumPy and Python allocate, at most, during a call."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def memory_line(work, model, X, y):
+    used = peak_memory(partial(model.fit, X, y))
+    return Line(work, used, "X itself", X.nbytes, 1 / 0.15, unit="B")
+
+
+def synthetic(n_rows, *arguments, make=datasets.correlated, **options):
+    """`n_rows` to train on, and more to score on."""
+    X, y = make(n_rows + min(20 * n_rows, 200_000), *arguments, **options)
+    return X[:n_rows], X[n_rows:], y[:n_rows], y[n_rows:]
+
+
+def real(name, rows):
+    X, y = datasets.load(name)
+    n_rows = rows(len(y))
+    if n_rows < len(y):
+        X, _, y, _ = train_test_split(X, y, train_size=n_rows, stratify=y, random_state=0)
+    return train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
