@@ -66,7 +66,7 @@ def hypergraph(rows):
     for n, d in [*SHAPES[:4], (5_000_000, 7)]:
         X, y = datasets.correlated(rows(n), d, rate=0.06 if n < 10**6 else 0.005, seed=n + d)
         for kind, convert in INPUTS.items():
-            if n < 10**6 or kind == "pandas":  # the forest takes minutes
+            if n <= 1000 or kind == "pandas":  # the forest takes minutes, and reading is little
                 theirs, ours = (
                     {"balanced forest": peers.forest()[-1]},
                     rarefit.HypergraphClassifier(),

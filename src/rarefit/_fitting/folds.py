@@ -54,8 +54,8 @@ def check_cv(cv: Any) -> None:
         )
 
 
-def make_folds(data: TrainingData, sample: Examples, settings: Settings) -> Folds:
-    """The folds that `cv` asks for, or else stratified ones: five, or fewer if rare rows abound.
+def make_folds(data: TrainingData, sample: Examples, settings: Settings, usual: int = 5) -> Folds:
+    """The folds that `cv` asks for, or else the `usual` number, or fewer if rare rows abound.
 
     Folds that cannot train, for lack of a class, are left out. If the rest do not hold out two
     classes between them, there are none.
@@ -63,7 +63,7 @@ def make_folds(data: TrainingData, sample: Examples, settings: Settings) -> Fold
     cv, n_folds, n_used = settings.cv, 5, None
     if not settings.wants_all_folds:
         n_rare = np.bincount(sample.labels).min()
-        n_folds = int(np.clip(n_rare // _ENOUGH_HELD_OUT, 5, 20))
+        n_folds = int(np.clip(n_rare // _ENOUGH_HELD_OUT, usual, 20))
         n_used = -(-_ENOUGH_HELD_OUT * n_folds // n_rare)
     is_ours = cv is None or isinstance(cv, Integral)
     if sample.groups is not None:

@@ -4,7 +4,6 @@ Each takes rows `start` to `stop` of a table and releases the GIL. Sums add up o
 of the rows, so threads and Dask partitions need nothing more.
 """
 
-from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
 from rarefit._kernels.isa cimport Size, active, linear_of, real
@@ -33,15 +32,18 @@ def scores(
 
 cdef int write_scores(Tile tile, real* z, double* out) except -1 nogil:
     cdef Size i, k, n_scores = tile.n_scores
-    cdef bint finite = True
+    cdef const real* column
+    cdef int broken = 0
     while advance(tile, z):
         score(tile, z)
         for k in range(n_scores):
+            column = z + k * tile.capacity
             for i in range(tile.n):
-                out[i * n_scores + k] = z[k * tile.capacity + i]
-                finite &= isfinite(z[k * tile.capacity + i])
+                broken |= column[i] - column[i] != 0  # unlike isfinite, this vectorises
+            for i in range(tile.n):
+                out[i * n_scores + k] = column[i]
         out += tile.n * n_scores
-    return finite
+    return not broken
 
 
 def logistic_sums(

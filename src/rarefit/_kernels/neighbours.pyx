@@ -74,20 +74,18 @@ cdef class Nearest(Reducer):
         cdef float* keys = &self.keys[query, label, 0]
         cdef Size* numbers = &self.numbers[query, label, 0]
         cdef Size rank, j = 0, last = self.keys.shape[2] - 1
-        cdef float key, limit = INFINITY, bandwidth = self.bandwidths[query]
+        cdef float key, reach, limit = INFINITY, bandwidth = self.bandwidths[query]
         if not last and not bandwidth:  # only the tile's nearest can matter
             limit = active().neighbours.least(squares, n, INFINITY)
             if not sqrtf(limit) < keys[0]:
                 return
         while True:
-            # Masses are at most 1, so a key is at least its distance.
-            limit = min(limit, keys[last] * keys[last])
+            reach = keys[last] + bandwidth * self.points.heaviest[label]  # no point beyond can get in
+            limit = min(limit, reach * reach)
             j = active().neighbours.first_within(squares, j, n, limit)
             if j == n:
                 return
-            key = sqrtf(squares[j])
-            if bandwidth:
-                key -= bandwidth * log(self.points.masses[first + j])
+            key = sqrtf(squares[j]) - bandwidth * self.points.log_masses[first + j]
             if key < keys[last]:
                 rank = last
                 while rank and key < keys[rank - 1]:

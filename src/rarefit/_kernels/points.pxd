@@ -11,7 +11,8 @@ cdef class Points:
     cdef Size n_places
     cdef Size[::1] class_starts  # the first place of each class, and last n_places
     cdef Size[::1] numbers  # each place's row in the coordinates that were given
-    cdef float[::1] panels, bias, masses
+    cdef float[::1] panels, bias, masses, log_masses
+    cdef float[::1] heaviest  # the largest log mass in each class
     cdef int32_t[::1] units
 
     cdef const int32_t* check(

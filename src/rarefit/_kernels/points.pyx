@@ -5,7 +5,7 @@ distances go to a small buffer, and a `Reducer` folds them into a few numbers fo
 once. Points lie sorted by class, so a tile is of one class. NaN marks a pair that does not count.
 """
 
-from libc.math cimport NAN
+from libc.math cimport NAN, logf
 
 from rarefit._kernels.isa cimport PANEL, active
 
@@ -54,12 +54,16 @@ cdef class Points:
         self.panels = aligned_zeros(self.n_places * d)
         self.masses, self.bias = aligned_zeros(self.n_places), aligned_zeros(self.n_places)
         self.bias[:] = NAN
+        self.log_masses = np.zeros(self.n_places, np.float32)
+        self.heaviest = np.full(n_classes, -100, np.float32)
         cdef Size[::1] next_place = self.class_starts.copy()
         for i in range(n):
             place = next_place[label_of[i]]
             next_place[label_of[i]] += 1
             self.numbers[place] = i
             self.masses[place] = 1 if masses is None else masses[i]
+            self.log_masses[place] = logf(max(self.masses[place], 1e-30))
+            self.heaviest[label_of[i]] = max(self.heaviest[label_of[i]], self.log_masses[place])
             self.bias[place] = 0 if bias is None else bias[i]
             self.units[place] = -1 if units is None else units[i]
             for k in range(d):

@@ -30,7 +30,9 @@ ctypedef fused code:
 INTERCEPT_SLOT, NEUTRAL_SLOT, FIRST_SLOT = INTERCEPT, NEUTRAL, FIRST
 
 # C++17 has no half-precision type, so a table converts it.
-cdef const float[::1] HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+cdef const float[::1] HALVES
+with np.errstate(invalid="ignore"):  # Arm objects to the signalling NaNs among them
+    HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 cdef class Rows:

@@ -10,9 +10,13 @@ from scipy import sparse
 from rarefit._table import columns
 from rarefit._table.columns import Column
 
-# Up to here, copying a numeric pandas frame is quicker than visiting its columns.
+# Up to here, copying a numeric frame is quicker than visiting its columns.
 _SHORT_FRAME_ROWS = 8192
 _SHORT_FRAME_CELLS = 2**24
+# As Polars and Arrow print them.
+_PLAIN_TYPES = {"float", "double", "float32", "float64"} | {
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
 
 
 @dataclass(slots=True)
@@ -104,18 +108,48 @@ def check_indices(matrix: Any) -> None:
 
 
 def _from_frame(frame: Any) -> Table:
+    """Plain numeric columns are read natively: a wrapper for each costs more than its rows do."""
     n_rows, n_columns = frame.shape
-    table = Table(n_rows, n_columns, names=frame.columns, backend=frame.implementation.value)
-    is_short = n_rows <= _SHORT_FRAME_ROWS and 0 < n_rows * n_columns <= _SHORT_FRAME_CELLS
-    if is_short and frame.implementation.is_pandas():
-        native = frame.to_native()
-        dtypes = set(native.dtypes.to_numpy())
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            common = np.float32 if dtypes == {np.dtype(np.float32)} else np.float64
-            table.matrix = native.to_numpy(common)
+    names, native, library = frame.columns, frame.to_native(), frame.implementation
+    table = Table(n_rows, n_columns, names=names, backend=library.value)
+    is_short = n_rows <= _SHORT_FRAME_ROWS and n_rows * n_columns <= _SHORT_FRAME_CELLS
+    if library.is_pandas():
+        table.matrix = _pandas_matrix(native, is_short)
+        if table.matrix is not None:
             return table
-    table.columns = [columns.from_series(frame.get_column(name), name) for name in frame.columns]
+        plain = [s.to_numpy() if _is_plain(s.dtype) else None for _, s in native.items()]
+    elif library.is_polars():
+        dtypes = set(native.dtypes)
+        kinds = {dtype for dtype in dtypes if str(dtype).lower() in _PLAIN_TYPES}
+        if is_short and len(dtypes) == len(kinds) == 1:
+            table.matrix = native.to_numpy()
+            return table
+        plain = [s.to_numpy() if s.dtype in kinds else None for s in native.get_columns()]
+    elif library.is_pyarrow():
+        plain = [c.to_numpy() if str(c.type) in _PLAIN_TYPES else None for c in native.columns]
+    else:
+        plain = [None] * n_columns
+    table.columns = [
+        columns.from_series(frame.get_column(name), name) if values is None else values
+        for name, values in zip(names, plain, strict=True)
+    ]
     return table
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def _pandas_matrix(frame: Any, is_short: bool) -> Any:
+    """A numeric frame as one array, if that needs no copy or only a small one."""
+    dtypes = set(frame.dtypes.to_numpy())
+    if not (frame.size and all(map(_is_plain, dtypes))):
+        return None
+    if is_short:
+        return frame.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+    top = frame.iloc[:2]
+    is_view = len(dtypes) == 1 and np.may_share_memory(top.to_numpy(), top.to_numpy())
+    return frame.to_numpy() if is_view else None
 
 
 def make_table(data: dict[str, Any], backend: str | None) -> Any:

@@ -21,9 +21,11 @@ def deciders(
     if margins.shape[1] == 1:
         margins = np.hstack([np.zeros_like(margins), margins])
     voters = model.voters(model.embedding.points(block, start, stop), count)
-    records: Array = np.empty(voters.edges.shape, _RECORD)
-    records["edge"], records["distance"] = voters.edges, voters.distances
-    records["share"] = voters.shares * softmax(margins, axis=1)[..., np.newaxis]
-    records = records.reshape(stop - start, model.n_classes * count)
-    order = np.argsort(-records["share"], axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(records, order, axis=1)
+    shares = voters.shares * softmax(margins, axis=1)[..., np.newaxis]
+    width = model.n_classes * count
+    order = np.argsort(-shares.reshape(-1, width), axis=1, kind="stable")[:, :count]
+    order += width * np.arange(stop - start)[:, np.newaxis]
+    records = np.empty(order.shape, _RECORD)
+    records["edge"], records["share"] = voters.edges.take(order), shares.take(order)
+    records["distance"] = voters.distances.take(order)
+    return records

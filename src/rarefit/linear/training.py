@@ -94,5 +94,5 @@ def _validate(
     is_choice = is_auto and (rows_per_weight < _PLENTY or has_structure)
     if not (is_choice or has_structure or rows_per_weight < _SCARCE or settings.wants_all_folds):
         return None
-    folds = make_folds(data, sample, settings)
+    folds = make_folds(data, sample, settings, usual=5 if is_choice else 3)
     return validate(objective, sample, folds, settings, tune=is_choice) if folds.folds else None
