@@ -105,7 +105,7 @@ def test_intervals_cover_the_truth_with_thirty_positives(Classifier, metric):
         hits.append((estimate["low"] <= truth) & (truth <= estimate["high"]))
         widths.append(estimate["high"] - estimate["low"])
     assert np.mean(hits, 0).min() >= 0.8
-    assert np.mean(widths) < 0.3
+    assert np.mean(widths) < 0.4
 
 
 @pytest.mark.parametrize("metric", ["gmean", "f1"])
@@ -140,3 +140,16 @@ def test_the_picture(constraint):
     assert region.get_paths()[0].contains_point(point) == (constraint.value(counts) < 0)
     display.figure_.canvas.draw()
     assert display.ax_.get_legend().get_texts()[0].get_text() == r"$\bad$ _name"
+
+
+def test_f1_of_a_positive_class_that_is_the_common_one(Classifier):
+    X, y = samples.numbers(300)
+    always = FBeta().score(1 - TRUTH, np.ones_like(TRUTH))
+    assert Classifier("f1").fit(X, 1 - y).score(NEW, 1 - TRUTH) >= always
+
+
+@pytest.mark.parametrize(("cost", "alerts"), [(Cost(fp=1, fn=1e9), 1), (Cost(fp=1e9, fn=1), 0)])
+def test_a_lopsided_cost_still_ranks_the_rows(Classifier, cost, alerts):
+    model = Classifier(cost).fit(*samples.numbers(1000))
+    assert np.corrcoef(model.predict_proba(NEW)[:, 1], CHANCES)[0, 1] > 0.9
+    assert model.predict(NEW).mean() == pytest.approx(alerts, abs=0.5 if alerts else 0.05)

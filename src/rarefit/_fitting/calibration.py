@@ -30,7 +30,7 @@ def calibrate(scored: Scored, class_totals: Floats) -> Calibration:
     n_scores, totals = scored.scores.shape[1], scored.class_totals
     is_seen = totals > 0
     n_rare, rarest = float(scored.effective_rows[is_seen].min()), class_totals[is_seen].min()
-    class_weights = is_seen * class_totals / (rarest * np.where(is_seen, totals, 1))
+    class_weights = is_seen * class_totals / np.where(is_seen, totals, 1) / rarest
     gain = scored.linear_gain(np.zeros(n_scores), None, class_weights)
     log_shares = np.log(class_totals / class_totals.max())
     start = np.append(log_shares[1] - log_shares[0] if n_scores == 1 else log_shares, 0.0)

@@ -82,9 +82,11 @@ def _within_reach(thresholds: Floats, in_sample: Scored) -> Floats:
             stacklevel=6,
         )
     elif len(thresholds) == 1 and not scores.min() <= thresholds[0] < scores.max():
-        # Alert on the rows that score as a typical positive does.
+        # Just far enough to take in the clearest rows of the class that was left out.
+        is_too_high = thresholds[0] >= scores.max()
+        ranked = np.sort(scores[in_sample.labels == is_too_high, 0])[:: -1 if is_too_high else 1]
         distinct = np.unique(scores)
-        typical = distinct.searchsorted(np.median(scores[in_sample.labels == 1]))
-        above = min(max(typical, 1), len(distinct) - 1)
+        above = distinct.searchsorted(ranked[min(len(ranked) // 2, 2)]) + (not is_too_high)
+        above = min(max(above, 1), len(distinct) - 1)
         return distinct[above - 1 : above + 1].mean(keepdims=True)
     return thresholds

@@ -44,8 +44,8 @@ class Scored:
 
     @property
     def effective_rows(self) -> Floats:
-        """Of each class, by Kish's formula."""
-        return self.class_totals**2 / self._class_squares.clip(1e-300)
+        """Of each class, by Kish's formula; at least 1."""
+        return (self.class_totals**2 / self._class_squares.clip(1e-300)).clip(1)
 
     @cached_property
     def _class_squares(self) -> Floats:

@@ -25,7 +25,7 @@ def choose_radius(rungs: list[Scored], metric: Metric) -> float:
     totals = operating_point(balanced, metric)[1]
     likelihoods = []
     for scored in rungs:
-        likelihoods.append(_likelihood(scored, totals) * max(scored.effective_rows.min(), 1))
+        likelihoods.append(_likelihood(scored, totals) * scored.effective_rows.min())
         if likelihoods[-1] < max(likelihoods) - 7:  # past the peak, and out of the running
             break
     logs = np.array(likelihoods) - _PRIOR * np.arange(len(likelihoods))

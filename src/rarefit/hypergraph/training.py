@@ -45,7 +45,8 @@ def train(
     folds.folds = folds.folds[: 1 if keeps_fold else None]
     settings.expect(len(folds.folds) + 1)
 
-    models, held_out = [], None
+    models: list[SmoothVote] = []
+    held_out = None
     if folds.folds:
         models, held_out = _validate(builder, sample, folds, relative_radius)
     if not models:

@@ -89,7 +89,7 @@ def _validate(
     data: TrainingData, objective: Objective, is_auto: bool, sample: Examples, settings: Settings
 ) -> Validated | None:
     """Cross-validate, unless there is nothing to choose and the model's own scores will do."""
-    rows_per_weight = objective.n_rare / np.count_nonzero(objective.scales)
+    rows_per_weight = objective.n_rare / int(np.count_nonzero(objective.scales))
     has_structure = data.has_groups or settings.cv is not None
     is_choice = is_auto and (rows_per_weight < _PLENTY or has_structure)
     if not (is_choice or has_structure or rows_per_weight < _SCARCE or settings.wants_all_folds):

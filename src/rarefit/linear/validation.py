@@ -57,7 +57,7 @@ class _Path:
     def follow(self, objective_at: Callable[[float], Objective], values: Sequence[float]) -> float:
         """Try the values in turn, and settle at their plausible middle."""
         self._settings.expect(len(values) * len(self._tests))
-        n_rare = max(float(self.held_out.effective_rows.min()), 1)
+        n_rare = float(self.held_out.effective_rows.min())
         points, scores, merits = [self.points], [], []
         for value in values:
             objective = objective_at(value)

@@ -103,8 +103,9 @@ class Cost(Metric):
 
     def objective(self, counts: Confusion) -> Any:
         # In units of what the better of "always" and "never" costs, whatever the currency.
+        # The log keeps a lopsided cost from being too steep to climb.
         always, never = self.fp * (counts.fp + counts.tn), self.fn * (counts.tp + counts.fn)
-        return self.value(counts) * sum(counts) * (1 / always + 1 / never)
+        return -1.5 * np.log(1 - self.value(counts) * sum(counts) * (1 / always + 1 / never))
 
 
 @dataclass(frozen=True, init=False)
