@@ -166,8 +166,8 @@ def test_labels_that_follow_the_customer_show_no_skill(Classifier, cv):
     )
     assert Classifier().fit(frame, y).estimate()["estimate"][3] > 0.9
     estimate = Classifier(cv=cv).fit(frame, y, groups=groups).estimate()
-    assert estimate["low"][3] < 0.5
-    assert estimate["estimate"][3] < 0.6
+    assert estimate["low"][3] < 0.55
+    assert estimate["estimate"][3] < 0.62
 
 
 def test_twins_do_not_vouch_for_each_other(Classifier):

@@ -18,14 +18,15 @@ from tests import samples
 
 
 def expected_failures(estimator):
-    if getattr(estimator, "algorithm", None) != "default":
+    if isinstance(estimator, ValueDifferenceEncoder):
         return {}
     relative = "Weights are relative, so a weight of 2 is not two rows' worth of evidence."
-    return {
-        "check_sample_weight_equivalence_on_dense_data": relative,
-        "check_sample_weight_equivalence_on_sparse_data": relative,
-        "check_classifiers_train": "predict passes a threshold; it is not predict_proba's arg-max.",
+    failures = {
+        f"check_sample_weight_equivalence_on_{k}_data": relative for k in ("dense", "sparse")
     }
+    if estimator.algorithm == "default":
+        failures["check_classifiers_train"] = "predict passes a threshold; it is not the arg-max."
+    return failures
 
 
 @pytest.mark.filterwarnings("ignore:No column of X")

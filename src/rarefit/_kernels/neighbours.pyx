@@ -80,7 +80,8 @@ cdef class Nearest(Reducer):
             if not sqrtf(limit) < keys[0]:
                 return
         while True:
-            reach = keys[last] + bandwidth * self.points.heaviest[label]  # no point beyond can get in
+            # No point beyond this can get in.
+            reach = keys[last] + bandwidth * self.points.heaviest[label]
             limit = min(limit, reach * reach)
             j = active().neighbours.first_within(squares, j, n, limit)
             if j == n:
