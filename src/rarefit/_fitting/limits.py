@@ -8,6 +8,8 @@ from rarefit._types import Floats
 from rarefit.metrics import Constraint, InfeasibleConstraintError
 from rarefit.metrics._base import ratio
 
+_MANY = 1000
+
 
 def constrained_threshold(held_out: Scored, in_sample: Scored, constraint: Constraint) -> Floats:
     """The best threshold whose confidence bound keeps to the limit."""
@@ -21,8 +23,9 @@ def constrained_threshold(held_out: Scored, in_sample: Scored, constraint: Const
     sign = constraint.sign
     rates = _bound(*constraint.split(counts), *constraint.split(curve.variances(thresholds)), sign)
     assured = sign * rates
-    if _has_ties(in_sample):
-        # Rows that the final model ties fall on one side, though the folds may have split them.
+    # The final model's own scores must keep to the limit too, if it ties rows that the folds
+    # may have split, or if they are too many to be much flattered.
+    if _has_ties(in_sample) or in_sample.effective_rows.min() > _MANY:
         assured = np.minimum(assured, sign * constraint.rate(own))
     assured[(counts.tp + counts.fp <= 0) | (own.tp + own.fp <= 0)] = -np.inf
     reach = float(assured.max())

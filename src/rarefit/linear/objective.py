@@ -94,6 +94,7 @@ class Objective:
     ) -> tuple[Floats, int]:
         """The optimum, to a small part of the error that sampling leaves in it anyway."""
         noise = np.clip(len(start) / self.n_rare, *_NOISE_RANGE).item()
+        noise *= min(max(self._metric_weight, self.class_shares.min()), 1)
         return solver.minimize(self.loss(data), start, estimate, slack * _PRECISION * noise)
 
     def rough_fit(self, sample: Examples) -> Floats:

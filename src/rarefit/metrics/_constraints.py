@@ -52,7 +52,7 @@ class Constraint(Metric):
     on_infeasible: Literal["raise", "closest"] = "raise"
 
     # The objective is steep and turns on the few rows near the limit, so it must not lead.
-    training_weight = 0.02
+    training_weight = 0.125
     rate_name: ClassVar[str]
     sign: ClassVar[int]  # 1 for a floor, -1 for a ceiling
 
@@ -99,6 +99,7 @@ class RecallAtPrecision(Constraint):
     -0.25
     """
 
+    training_weight = 0.02  # or a fit may buy precision by shrinking onto a handful of rows
     rate_name = "precision"
     sign = 1
 
