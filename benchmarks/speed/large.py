@@ -97,7 +97,7 @@ def dask(rows):
         lazy = [persisted(client, values, 8) for values in (X, y)]
         solvers = {
             f"dask-ml {solver}": partial(LogisticRegression(solver=solver).fit, *lazy)
-            for solver in ("newton",)  # several times faster than its other solvers
+            for solver in ("newton",)  # its lbfgs is slower on this data
         }
         line = race(work, partial(ours.fit, *lazy), solvers, 5, score)
     yield line
