@@ -339,8 +339,15 @@ def test_names_stay_text_in_plots():
     assert [text.get_text() for text in ranks.get_legend().get_texts()] == names
     assert [text.get_text() for text in ranks.get_xticklabels()] == names[::-1]
     assert [list(line.get_ydata()) for line in ranks.lines] == [[3] * 3, [2] * 3, [1] * 3]
-    labels = {text.get_text().strip() for text in diagram.texts}
-    assert labels == {"_a (1.00)", r"$\nonsense$ (2.00)", "(3.00) 1"}
+    labels = sorted(sorted(text.get_text().split()) for text in diagram.texts)  # on either side
+    assert labels == [[r"$\nonsense$", "(2.00)"], ["(1.00)", "_a"], ["(3.00)", "1"]]
+
+
+@pytest.mark.parametrize(("alpha", "is_joined"), [(0.05, True), (0.5, False)])
+def test_the_diagram_joins_ties_at_the_given_level(alpha, is_joined):
+    result = from_f1({name: {"a": [0.1], "b": [0.2]} for name in "xyz"})  # p = 0.08
+    ax = result.plot_critical_difference("f1", alpha=alpha, ax=Figure().subplots())
+    assert len(ax.lines) == 2 + is_joined
 
 
 @pytest.mark.parametrize("progress", [True, False])

@@ -53,10 +53,11 @@ def plot_critical_difference(ranks: DataFrame, metric: str, alpha: float, ax: Ax
     posthocs = require("scikit_posthocs", extra="compare")
     if ax is None:
         ax = _new_axes(9.0, 1.6 + 0.22 * ranks.shape[1])
+    pvalues = posthocs.posthoc_nemenyi_friedman(ranks)
     posthocs.critical_difference_diagram(
         ranks.mean(),
-        posthocs.posthoc_nemenyi_friedman(ranks),
-        alpha=alpha,
+        # Older releases always test at 0.05, so the verdicts at `alpha` go in as p-values.
+        pvalues.mask(pvalues < alpha, 0.001).mask(pvalues >= alpha, 1.0),
         ax=ax,
         label_fmt_left="{label} ({rank:.2f}) ",
         label_fmt_right=" ({rank:.2f}) {label}",
