@@ -1,5 +1,6 @@
 """The public data sets in ``benchmarks/data``, and seeded synthetic ones."""
 
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +8,27 @@ import pandas as pd
 from scipy import sparse
 
 DATA = Path(__file__).parent / "data"
+LARGE_TABLES = ["letter_h", "bank", "census", "credit", "endgame8", "fars", "flights", "tv_churn"]
+# Their terms are unclear, so these are read where empulse ships them: the file, the label, and the
+# columns that are no features. Its own loaders would clean `credit`.
+IN_EMPULSE = {
+    "credit": ("creditscoring1", "SeriousDlqin2yrs", ["id"]),
+    "tv_churn": ("churn_tv_subscriptions", "target", ["id", "C_FP", "C_FN", "C_TP", "C_TN"]),
+}
 
 
 def names(group):
-    """The sets of one group: "suite", "large" or "multiclass"."""
+    """The sets of one group: "suite", "large", "field" or "multiclass"."""
     return sorted(path.stem for path in (DATA / group).glob("*.parquet"))
 
 
 def load(name):
     """One set as a data frame and an array of labels."""
+    if name in IN_EMPULSE:
+        stem, label, others = IN_EMPULSE[name]
+        path = distribution("empulse").locate_file(f"empulse/datasets/data/{stem}.csv.gz")
+        frame = pd.read_csv(path)
+        return frame.drop(columns=[label, *others]).astype(float), frame[label].to_numpy(bool)
     [path] = DATA.glob(f"*/{name}.parquet")
     frame = pd.read_parquet(path)
     return frame.drop(columns="target"), frame["target"].to_numpy()

@@ -1,4 +1,4 @@
-"""Measure quality on the public sets: scores, calibration, constraints and intervals."""
+"""Measure quality on the public sets: scores, calibration and limits."""
 
 import argparse
 from dataclasses import replace
@@ -9,6 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     StratifiedKFold,
@@ -21,14 +22,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks import datasets
 from benchmarks.speed.peers import encoded
 from rarefit import HypergraphClassifier, InfeasibleConstraintError, MetricLogisticRegression
-from rarefit._fitting.limits import constrained_threshold
-from rarefit._fitting.scored import Scored
+from rarefit._decision.curve import Curve
+from rarefit._decision.limits import limited_cut
+from rarefit._decision.scores import Scores
 from rarefit.hypergraph import growth, training
 from rarefit.metrics import (
     Confusion,
     Cost,
-    FBeta,
-    GMean,
     PrecisionAtRecall,
     RecallAtAlertRate,
     RecallAtFPR,
@@ -51,11 +51,6 @@ def logistic(**parameters):
     numbers = make_pipeline(SimpleImputer(), StandardScaler())
     model = LogisticRegression(solver="newton-cholesky", **parameters)
     return encoded(model, OneHotEncoder(handle_unknown="ignore"), numbers)
-
-
-def counts_of(truth, called):
-    tn, fp, fn, tp = np.bincount(2 * truth + called, minlength=4)
-    return Confusion(tp, fp, fn, tn)
 
 
 class Runner:
@@ -140,19 +135,19 @@ def under_limits(X, y, new, truth):
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     peer, ones = logistic().fit(X, y), np.ones(len(y))
     held_out = cross_val_predict(logistic(), X, y, cv=folds, method="decision_function")
-    scored = [Scored(s[:, None], y, ones, ones) for s in (held_out, peer.decision_function(X))]
+    curve = Curve.of(Scores(held_out[:, None], y.view(np.uint8), ones, ones, is_held_out=True))
     peer_scores = peer.decision_function(new)
 
     def calls(kind, limit):
         if kind in OURS:
             return OURS[kind](limit).fit(X, y).predict(new)
-        return peer_scores > constrained_threshold(*scored, limit)
+        return peer_scores > limited_cut(curve, limit)
 
     for name, limit in LIMITS.items():
         for kind in [*OURS, "logistic + threshold"]:
             record = {"limit": name, "model": kind}
             try:
-                counts = counts_of(truth, calls(kind, limit))
+                counts = Confusion.of(confusion_matrix(truth, calls(kind, limit)))
             except InfeasibleConstraintError:
                 yield record | {"refused": 1, "goal": 0}
             else:
@@ -166,11 +161,38 @@ def limits(run):
     return records.groupby(["limit", "model"], sort=False).mean(numeric_only=True)
 
 
-def large_limits(run):
-    """On ten random splits of each large set."""
-    splits = StratifiedShuffleSplit(10, test_size=0.2, random_state=0)
-    records = run(under_limits, datasets.names("large")[::-1], splits)
-    return records.groupby(["set", "limit", "model"], sort=False).mean(numeric_only=True)
+def ten_splits(run, measure):
+    splits = StratifiedShuffleSplit(10, test_size=0.3, random_state=0)
+    return run(measure, datasets.LARGE_TABLES, splits)
+
+
+def within_a_budget(X, y, new, truth):
+    for kind, Estimator in OURS.items():
+        used = Estimator(RecallAtAlertRate(0.05)).fit(X, y).predict(new).mean() / 0.05
+        yield {"model": kind, "used": used, "held": float(used <= 1)}
+
+
+def budgets(run):
+    """The share of a 5% alert budget that is used, on ten splits of each large table."""
+    return by_set(ten_splits(run, within_a_budget))
+
+
+def decile_gap(X, y, new, truth):
+    for kind, Estimator in OURS.items():
+        chances = Estimator().fit(X, y).predict_proba(new)[:, 1]
+        deciles = np.array_split(chances.argsort(kind="stable"), 10)
+        gaps = [abs(chances[rows].mean() - truth[rows].mean()) for rows in deciles]
+        yield {"model": kind, "gap": np.mean(gaps) / truth.mean()}
+
+
+def deciles(run):
+    """The mean gap between predicted and observed by decile, over the base rate, likewise."""
+    return by_set(ten_splits(run, decile_gap))
+
+
+def by_set(records):
+    table = records.pivot_table(index="set", columns="model", sort=False)
+    return pd.concat([table, table.mean().to_frame("mean").T])
 
 
 def forward_limits(run):
@@ -182,30 +204,6 @@ def forward_limits(run):
     return (
         run(under_limits, ["flights"], by_month).set_index(["limit", "model"]).drop(columns="set")
     )
-
-
-def covered(X, y, new, truth):
-    rng = np.random.default_rng(int(y[:60] @ np.arange(60)))
-    for n_positives in (20, 50, 200):
-        rows = rng.permutation(len(y))[: int(n_positives / y.mean())]
-        for kind, Estimator in OURS.items():
-            for metric in ("gmean", "f1"):
-                model = Estimator(metric, cv=5).fit(X.iloc[rows], y[rows])
-                counts, table = counts_of(truth, model.predict(new)), model.estimate()
-                real = np.array(
-                    [counts.precision, counts.recall, FBeta().value(counts), GMean().value(counts)]
-                )
-                hits = (table["low"] <= real) & (real <= table["high"])
-                by_name = dict(zip(table["metric"], hits, strict=True))
-                width = (table["high"] - table["low"]).mean()
-                yield {"model": kind, "positives": n_positives, **by_name, "width": width}
-
-
-def coverage(run):
-    """Of the 95% intervals, for small samples of two large sets, judged on 20,000 other rows."""
-    splits = StratifiedShuffleSplit(40, test_size=20_000, train_size=20_000, random_state=0)
-    records = run(covered, ["flights", "fars"], splits)
-    return records.groupby(["model", "positives"]).mean(numeric_only=True)
 
 
 def beside_softmax(X, y, new, truth):
@@ -223,7 +221,7 @@ def multiclass(run):
 
 
 def main():
-    every = suite, replacement, limits, large_limits, forward_limits, coverage, multiclass
+    every = suite, replacement, limits, budgets, deciles, forward_limits, multiclass
     sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))

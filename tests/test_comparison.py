@@ -1,5 +1,6 @@
 """`compare`, checked against formulas written plainly and against scikit-learn's metrics."""
 
+import io
 import subprocess
 import sys
 
@@ -17,7 +18,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, StratifiedKFold
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_val_score,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -28,6 +35,7 @@ from sklearn.tree import DecisionTreeClassifier
 from rarefit import compare
 from rarefit.comparison import Comparison
 from rarefit.comparison._result import COLUMNS
+from rarefit.metrics import Cost, FBeta, RecallAtFPR, get_metric
 
 QUALITY = ["accuracy", "precision", "recall", "f1", "gmean", "roc_auc", "average_precision"]
 X, y = make_classification(150, 5, weights=[0.8], flip_y=0.1, random_state=0)
@@ -184,6 +192,23 @@ def test_unseeded_splitter_gives_every_estimator_the_same_folds():
     scores = compare(twins, {"set": (X, y)}, cv=ShuffleSplit(4, test_size=0.4)).scores
     first, second = (scores[scores.estimator == name][QUALITY] for name in twins)
     np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("labels", [y, np.array(["stay", "churn"])[y]], ids=["0/1", "text"])
+@pytest.mark.parametrize("metric", ["mcc", Cost(fp=1, fn=9), RecallAtFPR(0.05), FBeta(2)], ids=str)
+def test_any_metric_object_ranks_the_estimators(metric, labels):
+    estimators = {"bayes": GaussianNB(), "ridge": RidgeClassifier()}
+    result = compare(estimators, {"set": (X, labels)}, cv=FOLDS)
+    expected = {
+        name: cross_val_score(model, X, labels, cv=FOLDS, scoring=get_metric(metric)).mean()
+        for name, model in estimators.items()
+    }
+    assert result.means(metric).to_dict() == pytest.approx(expected)
+    assert result.ranks(metric).index[0] == max(expected, key=expected.get)
+    reread = Comparison(pd.read_csv(io.StringIO(result.scores.to_csv())))
+    pd.testing.assert_frame_equal(reread.table(metric), result.table(metric))
+    with pytest.raises(ValueError, match="confusion matrix"):
+        Comparison(result.scores.drop(columns="confusion")).table(metric)
 
 
 def test_workers_do_not_change_the_scores():

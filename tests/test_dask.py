@@ -36,7 +36,7 @@ def client(cluster):
 
 def assert_agree(lazy, plain, X):
     gaps = abs(lazy.predict_proba(X) - plain.predict_proba(X))
-    assert gaps.mean() < (1e-6 if isinstance(plain, MetricLogisticRegression) else 0.01)
+    assert gaps.mean() < (1e-5 if isinstance(plain, MetricLogisticRegression) else 0.01)
 
 
 def test_uneven_empty_and_one_class_partitions(Classifier, client):

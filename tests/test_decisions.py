@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, confusion_matrix
@@ -15,7 +15,7 @@ from rarefit.metrics import (
     Confusion,
     Cost,
     FBeta,
-    GMean,
+    Metric,
     PrecisionAtRecall,
     RecallAtAlertRate,
     RecallAtFPR,
@@ -34,18 +34,13 @@ LIMITS = [
 ]
 
 
-def counts_of(truth, called):
-    tn, fp, fn, tp = confusion_matrix(truth, called).ravel()
-    return Confusion(tp, fp, fn, tn)
-
-
 @pytest.mark.parametrize("constraint", LIMITS, ids=repr)
 def test_a_constraint_holds_on_new_rows_at_little_cost(Classifier, constraint):
     models = [Classifier(constraint).fit(*samples.numbers(3000, seed=seed)) for seed in range(10)]
     scores = np.array([model.score(NEW, TRUTH) for model in models])
     cuts = np.quantile(CHANCES, np.linspace(0.6, 0.99, 80))
     best = max(constraint.score(TRUTH, cut < CHANCES) for cut in cuts)
-    assert (scores > 0).sum() >= 7
+    assert (scores > 0).sum() >= 8
     assert scores[scores > 0].mean() > 0.8 * best
 
 
@@ -95,17 +90,124 @@ def test_sampled_fits_are_calibrated_to_the_real_class_shares(Classifier):
     assert Classifier().fit(X, y).predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
 
 
-@pytest.mark.parametrize("metric", ["gmean", "f1"])
-def test_intervals_cover_the_truth_with_thirty_positives(Classifier, metric):
-    hits, widths = [], []
-    for seed in range(30):
-        model = Classifier(metric).fit(*samples.numbers(250, seed=seed))
-        counts, estimate = counts_of(TRUTH[:9000], model.predict(NEW[:9000])), model.estimate(0.9)
-        truth = counts.precision, counts.recall, FBeta().value(counts), GMean().value(counts)
-        hits.append((estimate["low"] <= truth) & (truth <= estimate["high"]))
-        widths.append(estimate["high"] - estimate["low"])
-    assert np.mean(hits, 0).min() >= 0.8
-    assert np.mean(widths) < 0.4
+def test_a_bend_calibrates_a_model_of_the_wrong_shape():
+    def table(seed):
+        X = np.random.default_rng(seed).normal(size=(60_000, 2))
+        chances = 0.02 + 0.5 * expit(6 * X[:, 0] - 7)
+        return X, np.random.default_rng(seed + 1).random(len(X)) < chances, chances
+
+    (X, y, _), (new, _, chances) = table(0), table(2)
+    found = MetricLogisticRegression().fit(X, y).predict_proba(new)[:, 1]
+    plain = LogisticRegression().fit(X, y).predict_proba(new)[:, 1]
+    assert abs(found - chances).mean() < 0.6 * abs(plain - chances).mean()
+
+
+def test_rows_that_are_all_gaps_get_their_own_rate(Classifier):
+    X, y = samples.numbers(6000)
+    X[::10] = np.nan
+    found = Classifier().fit(X, y).predict_proba(X[:1])[0, 1]
+    assert found == pytest.approx(y[::10].mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_table_scores_as_its_estimate_says(Classifier, seed):
+    y = np.arange(4200) % 10 == 0
+    X = np.random.default_rng(seed).normal(size=(4200, 2000))
+    X[y, :20] += 1
+    model = Classifier().fit(X[:200], y[:200])
+    estimate = model.estimate()
+    assert estimate["low"][3] < model.score(X[200:], y[200:]) < estimate["high"][3]
+
+
+def test_the_estimate_follows_the_threshold(Classifier):
+    model = Classifier().fit(*samples.numbers(6000))
+    for threshold in (0.02, 0.3, 0.7):
+        model.threshold_ = threshold
+        called = model.predict(NEW)
+        assert_array_equal(called, model.predict_proba(NEW)[:, 1] > threshold)
+        counts = Confusion.of(confusion_matrix(TRUTH, called))
+        assert_allclose(
+            model.estimate()["estimate"][:2], [counts.precision, counts.recall], atol=0.05
+        )
+
+
+def test_the_estimate_follows_the_thresholds_of_three_classes(Classifier):
+    model = Classifier().fit(*samples.three_classes(6000))
+    model.threshold_ = [0.01, 0.09, 0.9]
+    score = model.score(*samples.three_classes(20_000, seed=1))
+    assert model.estimate()["estimate"][3] == pytest.approx(score, abs=0.06)
+    assert score < 0.7
+
+
+@pytest.mark.parametrize("threshold", [5, -1, np.nan, None, "0.5", [0.5, 0.5]])
+def test_a_threshold_is_a_probability(Classifier, threshold):
+    for table in (samples.numbers, samples.three_classes):
+        model = Classifier().fit(*table())
+        before = model.threshold_
+        with pytest.raises(ValueError, match="threshold_ must"):
+            model.threshold_ = threshold
+        assert_array_equal(model.threshold_, before)
+
+
+@pytest.mark.parametrize("constraint", LIMITS, ids=repr)
+def test_a_limit_needs_rows_that_were_held_out(Classifier, constraint):
+    X, y = samples.numbers(2000)
+    with pytest.raises(InfeasibleConstraintError, match="no rows could be held out"):
+        Classifier(constraint).fit(X, y, groups=np.where(y, -1, np.arange(2000)))
+    with pytest.raises(ValueError, match="published algorithm sets no threshold"):
+        Classifier(constraint, algorithm="published").fit(X, y)
+
+
+def test_an_alert_budget_is_nearly_all_used(Classifier):
+    model = Classifier(RecallAtAlertRate(0.05)).fit(*samples.numbers(100_000))
+    assert 0.045 < model.predict(samples.numbers(200_000, seed=1)[0]).mean() <= 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_never_to_alert_may_be_the_cheapest(Classifier, seed):
+    X = np.random.default_rng(seed).normal(size=(1000, 5))
+    with pytest.warns(UserWarning, match="No threshold does better by Cost"):
+        model = Classifier(Cost(fp=1000, fn=1)).fit(X, np.arange(1000) < 50)
+    assert not model.predict(NEW).any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_of_two_rows_takes_almost_none(Classifier, seed):
+    X, y = samples.numbers(3000, seed=seed)
+    y[:2] = 2
+    assert (Classifier("f1").fit(X, y).predict(NEW) == 2).mean() < 0.01
+
+
+class Formula(Metric):
+    def __init__(self, formula):
+        self.formula = formula
+
+    def value(self, counts):
+        return self.formula(*counts)
+
+
+FORMULAS = {
+    "Jaccard with abs": lambda tp, fp, fn, tn: abs(tp) / abs(tp + fp + fn),
+    "Youden": lambda tp, fp, fn, tn: tp / (tp + fn) - fp / (fp + tn),
+    "profit": lambda tp, fp, fn, tn: (900 * tp - 400 * fp) / (tp + fp + fn + tn),
+    "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),
+    "the worse recall": lambda tp, fp, fn, tn: np.minimum(tp / (tp + fn), tn / (tn + fp)),
+    "clipped": lambda tp, fp, fn, tn: ((tp - fp) / (tp + fn)).clip(0),
+    "a loss": lambda tp, fp, fn, tn: -np.hypot(fn / (tp + fn), fp / (fp + tn)),
+}
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+def test_a_new_metric_needs_only_a_value(Classifier, name):
+    metric = Formula(FORMULAS[name])
+    best = max(metric.score(TRUTH, cut < CHANCES) for cut in np.linspace(0.02, 0.8, 40))
+    found = Classifier(metric).fit(*samples.numbers(4000)).score(NEW, TRUTH)
+    assert found > best - 0.08 * abs(best)
+
+
+def test_a_metric_that_is_never_finite_is_blamed(Classifier):
+    with pytest.raises(ValueError, match=r"Formula.*not finite"):
+        Classifier(Formula(lambda tp, fp, fn, tn: tp * np.nan)).fit(*samples.numbers())
 
 
 @pytest.mark.parametrize("metric", ["gmean", "f1"])
@@ -132,7 +234,7 @@ def test_the_picture(constraint):
     labels = np.array(["stay", "churn"])
     model = make_pipeline(MetricLogisticRegression(constraint)).fit(X, labels[y])
     display = OperatingPointDisplay.from_estimator(model, NEW, labels[TRUTH], name=r"$\bad$ _name")
-    counts = counts_of(TRUTH, model.predict(NEW) == "churn")
+    counts = Confusion.of(confusion_matrix(TRUTH, model.predict(NEW) == "churn"))
     point = counts.recall, counts.precision
     assert_allclose(display.point_.get_xydata(), [point])
     assert np.isclose(display.line_.get_xydata(), point).all(1).any()
@@ -148,8 +250,9 @@ def test_f1_of_a_positive_class_that_is_the_common_one(Classifier):
     assert Classifier("f1").fit(X, 1 - y).score(NEW, 1 - TRUTH) >= always
 
 
-@pytest.mark.parametrize(("cost", "alerts"), [(Cost(fp=1, fn=1e9), 1), (Cost(fp=1e9, fn=1), 0)])
+@pytest.mark.parametrize(("cost", "alerts"), [(Cost(fp=1, fn=1e12), 1), (Cost(fp=1e9, fn=1), 0)])
 def test_a_lopsided_cost_still_ranks_the_rows(Classifier, cost, alerts):
-    model = Classifier(cost).fit(*samples.numbers(1000))
+    with pytest.warns(UserWarning, match="predicts one class"):
+        model = Classifier(cost).fit(*samples.numbers(1000))
     assert np.corrcoef(model.predict_proba(NEW)[:, 1], CHANCES)[0, 1] > 0.9
-    assert model.predict(NEW).mean() == pytest.approx(alerts, abs=0.5 if alerts else 0.05)
+    assert model.predict(NEW).mean() == pytest.approx(alerts, abs=0.001)

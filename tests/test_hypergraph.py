@@ -9,27 +9,27 @@ from scipy.special import logit
 from sklearn.datasets import make_circles
 
 from rarefit import HypergraphClassifier, papers
-from rarefit._fitting.sampling import draw_all
-from rarefit._table.table import read_table
-from rarefit._table.training import TrainingData
+from rarefit._data.table import read_table
+from rarefit._data.training import TrainingData
+from rarefit._validation.sampling import draw_all
 from rarefit.hypergraph import training
 from rarefit.hypergraph.growth import Growth, share_out
 from tests import samples
 
 
 def points_of(model, X):
-    return model._fitted.model.embedding.points(model._fitted.schema.encode(read_table(X), 1))
+    return model._fitted.model.embedding.points(model._fitted.features.encode(read_table(X), 1))
 
 
 def test_probabilities_are_the_calibrated_smooth_vote(instruction_set):
     X, y = samples.customers()
     model = HypergraphClassifier().fit(X, y)
-    fitted, edges = model._fitted.model, model.edges_
+    calibration, edges = model._fitted.decision.calibration, model.edges_
     distances = cdist(points_of(model, X), points_of(model, edges[list(X)]))
     spans = 2 * np.sqrt((distances**2).mean(1, keepdims=True))
     votes = edges["mass"].to_numpy() * np.exp(-distances / (model.relative_radius_ * spans))
     ratios = np.log(votes[:, edges["class"] == 1].sum(1) / votes[:, edges["class"] == 0].sum(1))
-    expected = fitted.calibration(3 * np.arcsinh(ratios / 3))
+    expected = calibration(3 * np.arcsinh(ratios[:, None] / 3))[:, 0]
     assert_allclose(logit(model.predict_proba(X)[:, 1]), expected, atol=1e-3)
 
 

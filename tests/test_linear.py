@@ -1,19 +1,25 @@
 """The linear model: the paper's equations, and what its weights mean."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from scipy.special import expit, logit, softmax
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
+from benchmarks import datasets
 from rarefit import MetricLogisticRegression, papers
-from rarefit._table.training import TrainingData
-from rarefit.linear import pilot, training
-from rarefit.linear.objective import Objective
-from rarefit.metrics import MCC, Confusion, FBeta, GMean, Metric
+from rarefit._data.training import TrainingData
+from rarefit._logistic import solver
+from rarefit._logistic.objective import Objective
+from rarefit._validation import pilot
+from rarefit.linear import training
+from rarefit.metrics import MCC, FBeta, GMean
 from tests import samples
 
 
@@ -40,8 +46,8 @@ def equations(name, X, y):
 def test_objective_is_the_papers(name, instruction_set):
     X, y = samples.numbers()
     data, w = TrainingData(X, y), np.random.default_rng(0).normal(size=7)
-    scales, squares = data.spread.scales, data.spread.mean_squares
-    objective = Objective(scales, squares, 1, np.zeros(2), getattr(papers, name)().metric, np.inf)
+    plain = {"class_shares": np.zeros(2), "metric": getattr(papers, name)().metric, "C": np.inf}
+    objective = replace(Objective.balanced(data), **plain)
     found, expected = objective.loss(data)(w), equations(name, design(X), y)(w)
     assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-10)
 
@@ -73,7 +79,7 @@ def test_gradient_matches_finite_differences(metric, table):
 
 @pytest.mark.parametrize("labels", [(0, 1), ("stay", "churn")])
 def test_coef_table_rebuilds_the_probabilities(labels):
-    X, y = samples.customers()
+    X, y = samples.customers(3000)
     model = MetricLogisticRegression().fit(X, np.array(labels)[y])
     table, total = model.coef_table(), model.intercept_[0]
     for row in table.itertuples():
@@ -84,6 +90,9 @@ def test_coef_table_rebuilds_the_probabilities(labels):
             "missing": values.isna,
         }
         total = total + row.weight * terms[row.kind]()
+    bend = model.calibration_table()
+    assert len(bend) == 6
+    total = np.interp(total, bend["score"], bend["log_odds"])
     assert_allclose(total, logit(model.predict_proba(X)[:, 1]), atol=1e-8)
     assert_allclose(table["weight"], model.coef_[0])
     assert list(table["column"].unique()) == list(X)
@@ -106,16 +115,10 @@ def test_weights_are_trained_for_the_metric():
     assert MetricLogisticRegression("f1").fit(X, y).score(X, y) > best + 0.05
 
 
-def test_a_new_metric_needs_only_a_value():
-    class Jaccard(Metric):
-        def value(self, counts: Confusion):
-            return counts.tp / (counts.tp + counts.fp + counts.fn)
-
-    X, y = samples.numbers(3000)
-    f1 = MetricLogisticRegression("f1").fit(X, y).score(X, y)
-    assert MetricLogisticRegression(Jaccard()).fit(X, y).score(X, y) == pytest.approx(
-        f1 / (2 - f1), abs=0.02
-    )
+def test_a_solve_that_fails_says_so(monkeypatch):
+    monkeypatch.setattr(solver, "MOST_STEPS", 2)
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        MetricLogisticRegression("f1", C=1000).fit(*samples.numbers())
 
 
 @pytest.mark.parametrize("metric", ["gmean", "f1"])
@@ -127,6 +130,17 @@ def test_sampling_ends_where_a_full_fit_does(metric, monkeypatch):
     assert_allclose(sampled.coef_, full.coef_, atol=0.06)
     assert sampled.score(X, y) == pytest.approx(full.score(X, y), abs=0.002)
     assert_allclose(full.coef_[0, :2], [2.5, -1.5], atol=0.1)
+
+
+@pytest.mark.parametrize("metric", ["gmean", "f1"])
+def test_C_is_the_only_choice(metric):
+    X, y = datasets.load("german")
+    chosen = MetricLogisticRegression(metric).fit(X[:700], y[:700])
+    quick, validated = (
+        MetricLogisticRegression(metric, chosen.C_, cv=cv).fit(X[:700], y[:700]) for cv in (None, 5)
+    )
+    assert np.corrcoef([chosen.coef_[0], quick.coef_[0], validated.coef_[0]]).min() > 0.99
+    assert (validated.predict(X[700:]) != chosen.predict(X[700:])).sum() <= 9
 
 
 def test_a_fixed_C_is_kept_and_shrinks_noise():

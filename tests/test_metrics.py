@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
-from rarefit._fitting.sums import soft_objective
+from rarefit._logistic.sums import soft_objective
 from rarefit.metrics import (
     MCC,
     Blend,

@@ -1,5 +1,7 @@
 """Labels, weights, groups and folds as people have them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,11 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import clone
 from sklearn.exceptions import DataConversionWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 
-from rarefit import MetricLogisticRegression, ValueDifferenceEncoder
+from rarefit import MetricLogisticRegression, ValueDifferenceEncoder, papers
 from tests import samples
 
 X, y = samples.numbers()
@@ -85,13 +90,18 @@ def test_very_few_positives(Classifier, metric, n_rows, n_rare):
 @given(st.integers(0, 999), st.integers(1, 6), st.sampled_from(["gmean", "f1", "mcc"]))
 def test_noise_never_gives_one_class_silently(Classifier, seed, n_rare, metric):
     X = np.random.default_rng(seed).normal(size=(80, 3))
-    assert len(set(Classifier(metric).fit(X, np.arange(80) < n_rare).predict(X))) == 2
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        called = Classifier(metric).fit(X, np.arange(80) < n_rare).predict(X)
+    assert len(set(called)) == 2 or "predicts one class" in str(caught[0].message)
 
 
-def test_a_table_that_tells_nothing_warns(Classifier):
-    with pytest.warns(UserWarning, match="predicts one class"):
-        model = Classifier().fit(X * 0, y)
-    assert_allclose(model.predict_proba(X)[:, 1], y.mean(), atol=0.01)
+@pytest.mark.parametrize("metric", ["gmean", "f1", "mcc"])
+@pytest.mark.parametrize("value", [0, 3.7, np.nan])
+def test_a_table_that_tells_nothing_warns(Classifier, metric, value):
+    with pytest.warns(UserWarning, match="No column of X tells the classes apart"):
+        model = Classifier(metric).fit(np.full_like(X, value), y)
+    assert_allclose(model.predict_proba(X)[:, 1], y.mean(), atol=0.001)
 
 
 @given(st.integers(0, 99), st.sampled_from([1e-300, 1e-9, 3.0, 1e300]))
@@ -170,11 +180,44 @@ def test_labels_that_follow_the_customer_show_no_skill(Classifier, cv):
     assert estimate["estimate"][3] < 0.62
 
 
-def test_twins_do_not_vouch_for_each_other(Classifier):
+def copied_noise(kind):
     rng = np.random.default_rng(0)
-    X, y = np.tile(rng.normal(size=(200, 20)), (5, 1)), np.tile(rng.random(200) < 0.2, 5)
+    X = rng.normal(size=(200, 20)) if kind == "measurements" else rng.integers(5, size=(200, 20))
+    X, y = np.tile(X, (4, 1)), np.tile(rng.random(200) < 0.2, 4)
     y[:10] = ~y[:10]
-    assert Classifier().fit(X, y).estimate()["estimate"][3] < 0.62
+    if kind == "sparse":
+        return sparse.csr_array(X * (X > 3)), y
+    ids = {"text id": np.arange(800).astype(str), "row number": np.arange(800)}
+    return pd.DataFrame(X).add_prefix("x").assign(extra=ids.get(kind, 0)), y
+
+
+@pytest.mark.parametrize("kind", ["measurements", "codes", "text id", "row number", "sparse"])
+def test_copies_of_noise_show_no_skill(Classifier, kind):
+    estimate = Classifier().fit(*copied_noise(kind)).estimate()
+    assert np.asarray(estimate["low"])[3] < 0.5
+    assert np.asarray(estimate["estimate"])[3] < 0.6
+
+
+@pytest.mark.parametrize("kind", ["twenty heavy rows", "lognormal"])
+def test_heavy_rows_are_not_lost_in_sampling(Classifier, kind):
+    X, y = samples.numbers(300_000)
+    weights = np.random.default_rng(0).lognormal(0, 3 * (kind == "lognormal"), len(y))
+    weights[np.flatnonzero(y == 0)[:20]] *= 1 if kind == "lognormal" else 1e5
+    peer = LogisticRegression().fit(X, y, weights)
+    for seed in range(2):
+        model = Classifier("f1", random_state=seed).fit(X, y, weights)
+        found, expected = (m.predict_proba(NEW)[:, 1].mean() for m in (model, peer))
+        assert found == pytest.approx(expected, rel=0.1 if kind == "lognormal" else 0.4)
+        assert model.score(NEW, TRUTH) > f1_score(TRUTH, peer.predict(NEW)) - 0.05
+
+
+@pytest.mark.parametrize("model", [papers.ld_gm(), papers.n_hypergraph(0.05)], ids=repr)
+def test_folds_judge_a_published_model_without_changing_it(model):
+    expected = model.fit(X, y).decision_function(NEW)
+    for judged in (clone(model).set_params(cv=3).fit(X, y), clone(model).fit(X, y, None, X[:, 4])):
+        assert_array_equal(judged.decision_function(NEW), expected)
+        estimate = judged.estimate()
+        assert estimate["low"][3] < judged.score(NEW, TRUTH) < estimate["high"][3]
 
 
 def test_separable_classes_keep_their_ranking(Classifier):
@@ -206,6 +249,13 @@ def test_random_state(Classifier):
     first, again, other = (Classifier(random_state=s).fit(X, y).predict_proba(X) for s in (1, 1, 2))
     assert_array_equal(first, again)
     assert (first != other).any()
+
+
+def test_a_long_table_has_an_estimate(Classifier):
+    model = Classifier("f1").fit(*samples.numbers(300_000))
+    estimate, score = model.estimate(), model.score(*samples.numbers(200_000, seed=1))
+    assert estimate["estimate"][2] == pytest.approx(score, abs=0.025)
+    assert estimate["high"][2] - estimate["low"][2] < 0.06
 
 
 def test_an_estimate_needs_held_out_rows():

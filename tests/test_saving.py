@@ -32,6 +32,7 @@ def assert_same(copy, model, X):
     assert repr(copy) == repr(model)
     assert_array_equal(copy.predict_proba(X), model.predict_proba(X), strict=True)
     assert_array_equal(copy.predict(X), model.predict(X), strict=True)
+    assert_array_equal(copy.threshold_, model.threshold_, strict=True)
     assert_equal(*({k: v for k, v in vars(m).items() if k.endswith("_")} for m in (copy, model)))
 
 
@@ -96,18 +97,50 @@ def test_any_damage_is_an_error(Classifier, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ('"LinearModel"', '"os.system"'),
+        ('"GMean"', '"os.system"'),
+        ('"MetricLogisticRegression"', '"os.system"'),
         ('"<f8"', '"O"'),
         ('"n_columns": 5', '"n_columns": 99999999999'),
     ],
 )
-def test_a_file_cannot_name_code_or_claim_memory(old, new, tmp_path):
-    path = tmp_path / "model"
-    MetricLogisticRegression().fit(X, y).save(path)
-    content, buffers = archive.read(path.read_bytes())
-    archive.write(path, json.loads(json.dumps(content).replace(old, new)), buffers)
+def test_a_file_cannot_name_code_or_claim_memory(old, new, tmp_path, monkeypatch):
+    dumps = json.dumps
+    monkeypatch.setattr(json, "dumps", lambda *args, **kw: dumps(*args, **kw).replace(old, new))
+    MetricLogisticRegression(GMean()).fit(X, y).save(tmp_path / "model")
     with pytest.raises(ValueError, match="damaged"):
-        rarefit.load(path)
+        rarefit.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["linear", "hypergraph"])
+def test_format_1_keeps_its_estimate_until_the_threshold_moves(name, tmp_path):
+    expected = json.loads((RELEASED / "estimates-1.json").read_text())[name]
+    model = round_trip(rarefit.load(RELEASED / f"{name}-1.rarefit"), tmp_path)
+    assert_allclose(model.estimate()["estimate"], expected["estimate"])
+    assert_allclose(
+        model.estimate()[["low", "high"]].T, [expected["low"], expected["high"]], atol=0.02
+    )
+    model.threshold_ = 0.9
+    with pytest.raises(ValueError, match="no held-out scores"):
+        model.estimate()
+
+
+def keys_of(record):
+    for key, value in record.items():
+        yield key
+        if isinstance(value, dict) and key != "parameters":
+            yield from keys_of(value)
+
+
+def test_the_manual_names_every_key_of_the_format():
+    page = (Path(__file__).parents[1] / "docs" / "format.md").read_text("utf-8")
+    records = [archive.read(path.read_bytes()) for path in RELEASED.glob("*.rarefit")]
+    records += [rarefit.load(path)._fitted.to_record() for path in RELEASED.glob("*.rarefit")]
+    assert {key for record in records for key in keys_of(record) if f"`{key}`" not in page} == set()
+
+
+def test_a_file_does_not_grow_with_the_rows(tmp_path):
+    MetricLogisticRegression(cv=5).fit(*samples.numbers(200_000)).save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 60_000
 
 
 def test_a_newer_file(tmp_path):

@@ -18,13 +18,13 @@ from tests import samples
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, ValueDifferenceEncoder):
+    if isinstance(estimator, ValueDifferenceEncoder) or estimator.algorithm == "published":
         return {}
     relative = "Weights are relative, so a weight of 2 is not two rows' worth of evidence."
     failures = {
         f"check_sample_weight_equivalence_on_{k}_data": relative for k in ("dense", "sparse")
     }
-    if estimator.algorithm == "default":
+    if isinstance(estimator, HypergraphClassifier):  # for the linear model, they happen to agree
         failures["check_classifiers_train"] = "predict passes a threshold; it is not the arg-max."
     return failures
 
@@ -57,13 +57,6 @@ def test_the_rest_of_check_classifiers_train(Classifier, table):
             method(X.T)
     with pytest.raises(ValueError, match="inconsistent"):
         model.fit(X, y[1:])
-
-
-def test_the_threshold_can_be_set(Classifier):
-    X, y = samples.numbers()
-    model = Classifier().fit(X, y)
-    model.threshold_ = 0.7
-    assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] > 0.7)
 
 
 def test_a_bare_search_tunes_the_metric(Classifier):

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from rarefit.linear.objective import Objective
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
 
@@ -10,9 +11,8 @@ from benchmarks import datasets
 from benchmarks.speed import peers
 from benchmarks.speed.measure import fit_race, memory_line, race, real, synthetic
 from rarefit import MetricLogisticRegression
+from rarefit._data.training import TrainingData
 from rarefit._kernels import threads
-from rarefit._table.training import TrainingData
-from rarefit.linear.objective import Objective
 from rarefit.metrics import FBeta
 
 

@@ -1,7 +1,7 @@
 """Fast classifiers for rare classes, trained on the measure that you are judged by."""
 
 from rarefit import metrics, papers
-from rarefit._storage import load
+from rarefit._loading import load
 from rarefit.comparison import compare
 from rarefit.hypergraph.encoder import ValueDifferenceEncoder
 from rarefit.hypergraph.estimator import HypergraphClassifier

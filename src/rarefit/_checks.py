@@ -28,5 +28,10 @@ def check_memory(n_bytes: float, request: str, advice: str) -> None:
         )
 
 
+def check_coefficients(count: int) -> None:
+    """The solver keeps some forty vectors of this length."""
+    check_memory(320 * count, f"Fitting {count:,} weights", "Hash or drop columns.")
+
+
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"

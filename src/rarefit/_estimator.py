@@ -1,59 +1,36 @@
-"""What the two classifiers share: the steps of `fit`, and every way to predict."""
+"""What the classifiers share: the steps of `fit`, and every way to predict."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Self
 
 import numpy as np
-from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from rarefit._checks import check_number
-from rarefit._fitting.decision import Decision, winners
-from rarefit._fitting.evidence import Evidence
-from rarefit._fitting.folds import check_cv
-from rarefit._fitting.settings import Settings
-from rarefit._table.block import Block
-from rarefit._table.mapping import map_rows
-from rarefit._table.schema import Schema
-from rarefit._table.table import make_table
-from rarefit._table.target import Target
-from rarefit._table.training import TrainingData
-from rarefit._types import Array, Floats
-from rarefit.metrics import Confusion, Metric, get_metric
-
-
-class Model(Protocol):
-    def row_work(self, block: Block) -> float:
-        """What a row costs to score, in table cells read."""
-
-    def log_odds(self, block: Block, start: int, stop: int) -> Floats:
-        """One column for the positive class of two, and otherwise a column a class."""
-
-
-M = TypeVar("M", bound=Model)
-
-
-@dataclass
-class Fitted(Generic[M]):
-    """All that `fit` learns, apart from the threshold, which users may set."""
-
-    schema: Schema
-    target: Target
-    model: M
-    evidence: Evidence | None
+from rarefit._data.block import Block
+from rarefit._data.mapping import map_rows
+from rarefit._data.table import make_table
+from rarefit._data.training import TrainingData
+from rarefit._decision.decision import Decision
+from rarefit._decision.scores import Scores
+from rarefit._fitted import Fitted, M
+from rarefit._storage import archive, parameters
+from rarefit._types import Array, Record
+from rarefit._validation.settings import Settings
+from rarefit._validation.splits import check_cv
+from rarefit.metrics import Constraint, Metric, get_metric
 
 
 class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
-    """Base class of the classifiers. A subclass trains a `Model`, and names its attributes."""
+    """Base class of the classifiers. A subclass trains a raw model, and names its attributes."""
 
     metric: Metric | str
     algorithm: str
@@ -63,13 +40,17 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     n_threads: int | None
     random_state: Any
     verbose: bool
-    threshold_: Any
 
     @abstractmethod
     def _check_parameters(self) -> None: ...
 
     @abstractmethod
-    def _train(self, data: TrainingData, settings: Settings) -> tuple[M, Decision]: ...
+    def _train(self, data: TrainingData, settings: Settings) -> tuple[M, Scores | None]:
+        """The raw model and its scores, which only a published method may do without."""
+
+    @staticmethod
+    @abstractmethod
+    def _read_model(record: Record) -> M: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table and its labels. If it fails, the estimator stays as it was.
@@ -83,11 +64,10 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         sample_weight : array-like, optional
             Relative weights: scaling them all changes nothing, and zero leaves a row out.
         groups : array-like, optional
-            Rows of one group, such as a customer, never vouch for each other.
+            Rows of one group, such as a customer, are held out together.
         """
         metric = get_metric(self.metric)
-        if self.algorithm not in ("default", "published"):
-            raise ValueError(f'algorithm must be "default" or "published", not {self.algorithm!r}.')
+        self._check_algorithm(metric)
         check_cv(self.cv)
         self._check_parameters()
         seed = self.random_state
@@ -98,23 +78,41 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         bar = tqdm(desc=type(self).__name__, total=1) if self.verbose else nullcontext()
         with bar as progress:
             data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
-            if data.n_classes > 2:
-                if self.algorithm == "published":
-                    raise ValueError(
-                        "Only binary classification is supported by the published algorithm, "
-                        f"but y has {data.n_classes} classes."
-                    )
-                metric.multiclass_value(Confusion.per_class(np.eye(data.n_classes)))  # may refuse
-            model, decision = self._train(data, Settings(metric, self.cv, int(seed), progress))
+            self._check_classes(data.n_classes, metric)
+            # A limit's margin shrinks with each row that is held out.
+            needs_all_folds = self.cv is not None or isinstance(metric, Constraint)
+            settings = Settings(metric, self.cv, needs_all_folds, int(seed), progress)
+            model, scores = self._train(data, settings)
             if progress is not None:
                 progress.update(progress.total - progress.n)
-        cuts = decision.thresholds
-        threshold = float(expit(cuts[0])) if len(cuts) == 1 else softmax(cuts)
-        return self._adopt(Fitted(data.schema, data.target, model, decision.evidence), threshold)
+        if scores is None or self.algorithm == "published":
+            decision = Decision.uncalibrated(scores)
+        else:
+            decision = Decision.of(scores, metric, data.class_totals)
+        return self._adopt(Fitted(data.features, data.target, model, decision))
 
-    def _adopt(self, fitted: Fitted[M], threshold: Any) -> Self:
+    def _check_algorithm(self, metric: Metric) -> None:
+        if self.algorithm not in ("default", "published"):
+            raise ValueError(f'algorithm must be "default" or "published", not {self.algorithm!r}.')
+        if self.algorithm == "published" and isinstance(metric, Constraint):
+            raise ValueError(
+                f"The published algorithm sets no threshold, so it cannot keep to {metric!r}. "
+                'Use algorithm="default".'
+            )
+
+    def _check_classes(self, n_classes: int, metric: Metric) -> None:
+        if n_classes == 2:
+            return
+        if self.algorithm == "published":
+            raise ValueError(
+                "Only binary classification is supported by the published algorithm, "
+                f"but y has {n_classes} classes."
+            )
+        metric.of_matrix(np.eye(n_classes) + 1)  # may refuse
+
+    def _adopt(self, fitted: Fitted[M]) -> Self:
         """Take on a finished fit, or one read from a file."""
-        self._state, self.threshold_ = fitted, threshold
+        self._state = fitted
         self.classes_, positive = fitted.target.classes, fitted.target.positive
         self.pos_label_ = None if positive is None else self.classes_.tolist()[positive]
         fitted.schema.describe(self)
@@ -126,24 +124,34 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return self._state
 
+    @property
+    def threshold_(self) -> Any:
+        """The probability of `pos_label_` above which `predict` gives it. You may set it."""
+        return self._fitted.decision.threshold
+
+    @threshold_.setter
+    def threshold_(self, threshold: Any) -> None:
+        fitted = self._fitted
+        self._state = replace(fitted, decision=fitted.decision.with_threshold(threshold))
+
     def predict(self, X: Any) -> Any:
         """Each row's label: `pos_label_` where its probability passes `threshold_`.
 
         With more classes, it is the one whose probability is the largest multiple of its
         threshold. A Dask collection gives a lazy Dask array, here and in the other methods.
         """
-        return self._map(X, partial(_labels, self._fitted.target.by_number, self._cuts()))
+        return self._map(X, self._fitted.labels)
 
     def predict_proba(self, X: Any) -> Any:
         """Calibrated probabilities, with a column for each of `classes_`."""
-        return self._map(X, partial(_probabilities, self._fitted.target.is_flipped))
+        return self._map(X, self._fitted.probabilities)
 
     def decision_function(self, X: Any) -> Any:
         """Log-odds less the threshold's, so that a positive value means ``classes_[1]``.
 
         With more classes there is a column for each, and the largest wins.
         """
-        return self._map(X, partial(_margins, self._fitted.target.is_flipped, self._cuts()))
+        return self._map(X, self._fitted.margins)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The estimator's own `metric`; higher is better."""
@@ -152,7 +160,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def estimate(self, confidence: float = 0.95) -> Any:
         """The precision, recall, F1 and G-mean to expect on new rows, with intervals.
 
-        They come from the rows that `fit` held out, at the threshold that it chose. With more
+        They come from the rows that `fit` held out, at the present `threshold_`. With more
         than two classes, precision, recall and F1 are means over the classes.
 
         Returns
@@ -161,31 +169,28 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             With the columns ``metric``, ``estimate``, ``low`` and ``high``.
         """
         check_number("confidence", confidence, 0, 1)
-        evidence = self._fitted.evidence
-        if evidence is None:
-            raise ValueError(
-                "This fit held no rows out. Pass cv=5 to the default algorithm, with at least two "
-                "rows (or groups) of each class."
-            )
-        return make_table(evidence.table(confidence), self._fitted.schema.backend)
+        return self._table(self._fitted.decision.estimate(confidence))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a file that `rarefit.load` opens in this or a later release."""
-        from rarefit._storage import save  # which imports the estimators
+        name, record = type(self).__name__, self._fitted.to_record()
+        if not type(self).__module__.startswith("rarefit."):
+            raise TypeError(f"A {name} cannot be saved without its code: use pickle or joblib.")
+        settings = parameters.to_record(self.get_params(deep=False))
+        archive.write(path, {"estimator": name, "parameters": settings, **record})
 
-        save(self, path)
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        fitted = Fitted.from_record(record, cls._read_model)
+        fitted.labels(fitted.features.empty_block(), 0, 0)  # the kernels check the shapes
+        return cls(**parameters.from_record(record["parameters"]))._adopt(fitted)
 
-    def _cuts(self) -> Floats:
-        threshold = self.threshold_
-        with np.errstate(divide="ignore"):
-            if self.pos_label_ is None:
-                return np.log(threshold)
-            return np.array([np.log(threshold) - np.log1p(-threshold)])
+    def _map(self, X: Any, task: Callable[[Block, int, int], Array]) -> Any:
+        features, row_work = self._fitted.features, self._fitted.model.row_work
+        return map_rows(X, features, task, row_work, type(self).__name__, self.n_threads)
 
-    def _map(self, X: Any, finish: Callable[[Floats], Array]) -> Any:
-        schema, model = self._fitted.schema, self._fitted.model
-        task = partial(_finished, model, finish)
-        return map_rows(X, schema, task, model.row_work, type(self).__name__, self.n_threads)
+    def _table(self, columns: dict[str, Array]) -> Any:
+        return make_table(columns, self._fitted.schema.backend)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
@@ -195,30 +200,3 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.classifier_tags.multi_class = self.algorithm != "published"
         return tags
-
-
-def _finished(
-    model: Model, finish: Callable[[Floats], Array], block: Block, start: int, stop: int
-) -> Array:
-    return finish(model.log_odds(block, start, stop))
-
-
-def _labels(classes: Array, cuts: Floats, log_odds: Floats) -> Array:
-    return classes.take(winners(log_odds, cuts))
-
-
-def _probabilities(is_flipped: bool, log_odds: Floats) -> Floats:
-    if log_odds.shape[1] > 1:
-        return softmax(log_odds, axis=1)
-    result = np.empty((len(log_odds), 2))
-    negative, positive = result.T[::-1] if is_flipped else result.T
-    odds = np.exp(log_odds[:, 0].clip(-700, 700))
-    np.divide(1, 1 + odds, out=negative)
-    np.divide(1, 1 + 1 / odds, out=positive)
-    return result
-
-
-def _margins(is_flipped: bool, cuts: Floats, log_odds: Floats) -> Floats:
-    if len(cuts) > 1:
-        return log_odds - cuts
-    return cuts[0] - log_odds[:, 0] if is_flipped else log_odds[:, 0] - cuts[0]

@@ -13,3 +13,6 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 # Each row's class as a small number; with two classes, 1 is the positive one.
 Labels: TypeAlias = NDArray[np.uint8]
+
+# A part of a model as plain values and arrays, under the names that docs/format.md gives.
+Record: TypeAlias = dict[str, Any]

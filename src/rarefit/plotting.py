@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
+from rarefit._data.labels import as_vector, read_weights
 from rarefit._extras import require
-from rarefit._labels import as_vector, read_weights
 from rarefit._types import Floats
 from rarefit.metrics import Confusion, Constraint
 from rarefit.metrics._base import final_estimator

@@ -9,9 +9,11 @@ from scipy import sparse
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from rarefit._kernels import linear, survey
+from rarefit._kernels.draw import draw
 from rarefit._kernels.gram import gram
+from rarefit._kernels.hinges import piecewise_linear
 from rarefit._kernels.quasi_newton import InverseHessian, cholesky
-from rarefit._kernels.rows import Rows
+from rarefit._kernels.view import BlockView
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
@@ -47,17 +49,19 @@ class Case:
             X[rng.random(n) < 0.2, 0] = np.nan
             codes = rng.integers(-1, 3, n).astype(np.int8)
             gaps, self.centres = [0], rng.normal(size=d + 1).astype(dtype).astype(float)
-            categories = [(codes, np.array([d + 3, d + 4, d + 5, d + 6], np.int32))]
+            categories = [(codes, np.array([d + 1, d + 2, d + 3, d + 4], np.int32))]
             dense = np.column_stack([X, np.isnan(X[:, 0])]) - self.centres
             parts = [np.nan_to_num(dense), np.eye(4)[codes]]
         self.design = np.column_stack([np.ones(n), np.zeros(n), *parts])
         width = self.design.shape[1]
-        self.rows = Rows(n, LAYOUTS[layout](X), gaps, categories, width)
-        self.weights = rng.normal(size=(1 if n_classes == 2 else n_classes, width)) / np.sqrt(d)
+        self.view = BlockView(n, LAYOUTS[layout](X), gaps, categories, width - 2)
+        self.coefficients = rng.normal(size=(1 if n_classes == 2 else n_classes, width)) / np.sqrt(
+            d
+        )
         self.labels = rng.integers(n_classes, size=n).astype(np.uint8)
-        self.masses, self.class_weights = rng.random(n), rng.random(n_classes)
-        self.scores = self.design @ self.weights.T
-        self.head = self.rows, 0, n, self.centres
+        self.weights, self.class_weights = rng.random(n), rng.random(n_classes)
+        self.scores = self.design @ self.coefficients.T
+        self.head = self.view, 0, n, self.centres
         self.atol = n * (2e-5 if dtype == "float32" else 1e-12)
 
 
@@ -67,29 +71,31 @@ kinds = st.sampled_from(list(LAYOUTS)), st.sampled_from(["float32", "float64"]),
 
 @given(st.builds(Case, *shapes, *kinds), st.booleans())
 def test_logistic_sums(case, weighted):
-    masses = case.masses if weighted else np.ones(len(case.labels))
+    masses = case.weights if weighted else np.ones(len(case.labels))
     y, z = case.labels, case.scores[:, 0]
     p, pull = expit(z), masses * case.class_weights[y]
     values = np.array([masses * p * (1 - y), pull * log_expit(np.where(y, z, -z)), masses * p * y])
     slopes = np.array([values[0] * (1 - p), pull * (y - p), values[2] * (1 - p)])
     found = linear.logistic_sums(
-        *case.head, case.weights, y, masses if weighted else None, case.class_weights
+        *case.head, case.coefficients, y, masses if weighted else None, case.class_weights
     )
     assert_allclose(found[-1], values.sum(1), atol=case.atol)
     assert_allclose(found[:-1], case.design.T @ slopes.T, atol=case.atol)
-    assert_allclose(linear.scores(*case.head, case.weights)[0], case.scores, atol=case.atol + 1e-5)
+    assert_allclose(
+        linear.scores(*case.head, case.coefficients)[0], case.scores, atol=case.atol + 1e-5
+    )
 
 
 @given(st.builds(Case, *shapes, *kinds, st.integers(3, 7)))
 def test_softmax_sums(case):
-    n_classes, width = case.weights.shape
+    n_classes, width = case.coefficients.shape
     payoffs = np.random.default_rng(0).normal(size=(n_classes, n_classes))
     p, truth = softmax(case.scores, axis=1), np.eye(n_classes)[case.labels]
-    masses, pull = case.masses[:, None], case.class_weights[case.labels, None]
+    masses, pull = case.weights[:, None], case.class_weights[case.labels, None]
     paid = payoffs[case.labels]
     slopes = masses * (p * (paid - (p * paid).sum(1, keepdims=True)) + pull * (truth - p))
     found = linear.softmax_sums(
-        *case.head, case.weights, case.labels, case.masses, case.class_weights, payoffs
+        *case.head, case.coefficients, case.labels, case.weights, case.class_weights, payoffs
     )
     assert_allclose(found[:width], case.design.T @ slopes, atol=case.atol)
     assert_allclose(found[width:-1], truth.T @ (masses * p), atol=case.atol)
@@ -99,10 +105,10 @@ def test_softmax_sums(case):
 
 @given(st.builds(Case, *shapes, *kinds))
 def test_gram(case):
-    scales = np.append(1, np.random.default_rng(0).random(case.rows.width - 1))
+    scales = np.append(1, np.random.default_rng(0).random(case.view.width - 1))
     X = case.design * scales
-    found = gram(*case.head, scales, case.masses)
-    assert_allclose(np.tril(found), np.tril(X.T * case.masses @ X), atol=1e-4 * len(X))
+    found = gram(*case.head, scales, case.weights)
+    assert_allclose(np.tril(found), np.tril(X.T * case.weights @ X), atol=1e-4 * len(X))
 
 
 @given(*shapes, st.sampled_from([name for name in LAYOUTS if name != "sparse"]), *kinds[1:])
@@ -111,7 +117,7 @@ def test_moments(n, d, layout, dtype, seed):
     X, masses = (rng.normal(size=(n, d)) + 1e4).astype(dtype), rng.random(n)
     X[1:][rng.random((n - 1, d)) < 0.1] = np.nan
     gaps, sums, squares, shifts = survey.moments(
-        Rows(n, LAYOUTS[layout](X), [], [], d + 2), 0, n, masses
+        BlockView(n, LAYOUTS[layout](X), [], [], d), 0, n, masses
     )
     assert_array_equal(shifts, X[0])
     offsets = np.nan_to_num(X - shifts)
@@ -125,7 +131,7 @@ def test_moments(n, d, layout, dtype, seed):
 def test_other_dtypes_are_converted(dtype):
     X = np.random.default_rng(0).integers(-100, 100, (37, 3)).astype(dtype)
     weights = np.array([[0.5, 0, 1, -2, 3]])
-    found, _ = linear.scores(Rows(37, X, [], [], 5), 0, 37, np.zeros(3), weights)
+    found, _ = linear.scores(BlockView(37, X, [], [], 3), 0, 37, np.zeros(3), weights)
     assert_allclose(found[:, 0], X.astype(float) @ weights[0, 2:] + 0.5)
 
 
@@ -133,26 +139,54 @@ def test_other_dtypes_are_converted(dtype):
 def test_extreme_scores_stay_finite(dtype):
     X, labels = np.array([[-1e30], [-800], [0], [800], [1e30]], dtype), np.ones(5, np.uint8)
     arguments = np.zeros(1), np.array([[0, 0, 1.0]]), labels, None, np.ones(2)
-    found = linear.logistic_sums(Rows(5, X, [], [], 3), 0, 5, *arguments)
+    found = linear.logistic_sums(BlockView(5, X, [], [], 1), 0, 5, *arguments)
     assert np.isfinite(found).all()
     assert_allclose(found[-1], [0, -1e30, 2.5], rtol=1e-6)
 
 
 def test_identical_rows_share_a_hash():
     X = np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0.0], [1, 2], [2, 1]])
-    hashes = survey.row_hashes(Rows(5, X, [], [], 4), 0, 5)
+    hashes = survey.row_hashes(BlockView(5, X, [], [], 2), 0, 5)
     assert hashes[0] == hashes[1]
     assert len(set(hashes)) == 4
 
 
 def test_a_draw_does_not_depend_on_how_rows_are_split():
     labels = (np.arange(20001) % 10 == 0).astype(np.uint8)
-    arguments = np.array([0.1, 1.0]), None, np.zeros(0)
-    whole, chances = survey.draw(labels, None, 7, *arguments)
-    first = survey.draw(labels[:777], None, 7, *arguments)[0]
-    second = survey.draw(labels[777:], None, 7 + 777, *arguments)[0]
+    arguments = np.array([0.1, 1.0]), np.ones(2), None, np.zeros(0)
+    whole, chances = draw(labels, None, 7, *arguments)
+    first = draw(labels[:777], None, 7, *arguments)[0]
+    second = draw(labels[777:], None, 7 + 777, *arguments)[0]
     assert_array_equal(whole, np.concatenate([first, second + 777]))
     assert (1 / chances).sum() == pytest.approx(len(labels), rel=0.06)
+
+
+@given(st.integers(0, 99), st.booleans())
+def test_a_draw_has_the_chances_that_it_reports(seed, is_scored):
+    rng = np.random.default_rng(seed)
+    labels, weights = np.uint8(rng.random(40_000) < 0.2), rng.lognormal(0, 2, 40_000)
+    scores, cuts = rng.normal(size=40_000), np.array([0.0, 1.0][: 2 * is_scored])
+    rates, means = np.array([0.05, 0.3]), np.array([5.0, 7.0])
+    rows, found = draw(labels, weights, seed, rates, means, scores, cuts)
+    chances = rates[labels] * (1 + weights / means[labels]) / 2
+    chances = (chances * np.where(labels, 1, 2 ** cuts.searchsorted(scores))).clip(max=1)
+    assert_allclose(found, chances[rows])
+    assert np.isin(np.flatnonzero(chances == 1), rows).all()
+    assert len(rows) == pytest.approx(chances.sum(), abs=4 * np.sqrt(chances @ (1 - chances)))
+
+
+@given(st.integers(0, 1500), st.integers(0, 5), st.integers(0, 99))
+def test_piecewise_linear(n, n_knots, seed):
+    rng = np.random.default_rng(seed)
+    x, knots = np.sort(rng.normal(0, 3, (n, 1)), 0), np.sort(rng.normal(size=n_knots))
+    slopes = rng.lognormal(size=n_knots + 1)
+
+    def hinges(x):
+        return slopes[0] * x + np.maximum(x - knots, 0) @ np.diff(slopes)[:, None]
+
+    found = piecewise_linear(x, 0.7, knots, slopes)
+    assert_allclose(found, 0.7 + hinges(x) - hinges(np.zeros((1, 1))), atol=1e-12)
+    assert (np.diff(found, axis=0) >= 0).all()
 
 
 @given(st.integers(1, 40))
@@ -166,20 +200,20 @@ def test_preconditioner_solves_its_matrix(n):
 
 
 def test_codes_out_of_range_take_a_valid_slot():
-    codes = np.array([-5, 2, 3, 10**9])
+    codes = np.array([-5, 0, 1, 10**9])
     weights = np.array([[0, 0, 1.0, 2.0]])
-    found, _ = linear.scores(Rows(4, [], [], [(codes, None)], 4), 0, 4, np.zeros(0), weights)
+    found, _ = linear.scores(BlockView(4, [], [], [(codes, None)], 2), 0, 4, np.zeros(0), weights)
     assert found[:, 0].tolist() == [0, 1, 2, 0]
 
 
 def test_mismatched_arguments_are_refused():
-    rows = Rows(4, np.ones((4, 2)), [], [], 4)
+    rows = BlockView(4, np.ones((4, 2)), [], [], 2)
     with pytest.raises(IndexError):
         linear.scores(rows, 0, 5, np.zeros(2), np.ones((1, 4)))
     with pytest.raises(ValueError, match="do not match"):
         linear.scores(rows, 0, 4, np.zeros(2), np.ones((1, 3)))
-    with pytest.raises(ValueError, match="narrower"):
-        Rows(4, np.ones((4, 2)), [], [], 3)
+    with pytest.raises(ValueError, match="fewer features"):
+        BlockView(4, np.ones((4, 2)), [], [], 1)
 
 
 @pytest.mark.parametrize("index", [-1, 3, 2**31 - 1])
@@ -187,4 +221,4 @@ def test_sparse_index_out_of_range(index):
     matrix = sparse.csr_array(np.ones((4, 3)))
     matrix.indices[5] = index
     with pytest.raises(ValueError, match="out of range"):
-        linear.scores(Rows(4, matrix, [], [], 5), 0, 4, np.zeros(0), np.ones((1, 5)))
+        linear.scores(BlockView(4, matrix, [], [], 3), 0, 4, np.zeros(0), np.ones((1, 5)))

@@ -61,18 +61,25 @@ def test_within(case):
     assert (found <= expected(1 + 1e-5) + 1e-3).all()
 
 
-@given(cases, st.integers(1, 6), st.sampled_from([0, 0.3]))
-def test_nearest(case, count, bandwidth):
-    keys = np.where(case.is_hidden, np.inf, case.distances - bandwidth * np.log(case.masses))
+def assert_least(numbers, found, keys, case):
     keys = np.where(case.is_class, keys[:, None], np.inf)
-    bandwidths = np.full(len(keys), bandwidth, float)
-    numbers, found = neighbours.nearest(
-        case.points, case.queries, case.query_units, bandwidths, count
-    )
-    assert_allclose(found, np.sort(keys)[..., :count], atol=1e-5)
-    assert_allclose(
-        np.where(numbers < 0, np.inf, np.take_along_axis(keys, numbers, 2)), found, atol=1e-5
-    )
+    assert_allclose(found, np.sort(keys)[..., : found.shape[2]], atol=1e-5)
+    at_numbers = np.where(numbers < 0, np.inf, np.take_along_axis(keys, numbers, 2))
+    assert_allclose(at_numbers, found, atol=1e-5)
+
+
+@given(cases, st.integers(1, 6))
+def test_nearest(case, count):
+    found = neighbours.nearest(case.points, case.queries, case.query_units, count)
+    assert_least(*found, np.where(case.is_hidden, np.inf, case.distances), case)
+
+
+@given(cases, st.integers(1, 6))
+def test_votes_and_voters(case, count):
+    arguments = case.points, case.queries, np.full(len(case.queries), 0.3)
+    totals, *found = neighbours.votes_and_voters(*arguments, count)
+    assert_array_equal(totals, neighbours.votes(*arguments))
+    assert_least(*found, case.distances - 0.3 * np.log(case.masses), case)
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -133,12 +140,12 @@ def test_relate_and_centre_by_hand():
     distances = np.float32([[np.inf, 4], [1, 3], [4, np.inf], [3, 1]])
     masses = np.array([1.0, 2, 4, 8])
     arguments = np.array([0, -1, 1, -1]), np.uint8([0, 0, 1, 0]), masses, 2
-    related, keepers, needs = confidence.relate(nearest, distances, *arguments)
+    related, prototypes, difficulties = confidence.relate(nearest, distances, *arguments)
     assert related.tolist() == [[3, 4], [9, 4]]
-    assert keepers.tolist() == [0, 0, 1, 0]
-    assert_allclose(needs, [1, 0.1, 1, 0.9])
+    assert prototypes.tolist() == [0, 0, 1, 0]
+    assert_allclose(difficulties, [1, 0.1, 1, 0.9])
     numbers = np.array([[0.0, np.nan], [1, 5], [4, 6], [3, 7]])
-    centres = confidence.centre(numbers, np.arange(4), keepers, masses, numbers[[0, 2]])
+    centres = confidence.centre(numbers, np.arange(4), prototypes, masses, numbers[[0, 2]])
     assert_allclose(centres, [[26 / 11, np.nan], [4, 6]])
 
 

@@ -6,9 +6,9 @@ def relate(
     distances: Floats,
     own_edges: Indices,
     labels: Labels,
-    masses: Floats,
+    weights: Floats,
     n_edges: int,
 ) -> tuple[Floats, Indices, Floats]: ...
 def centre(
-    numbers: Floats, rows: Indices, keepers: Indices, masses: Floats, seeds: Floats
+    numbers: Floats, rows: Indices, prototypes: Indices, weights: Floats, seeds: Floats
 ) -> Floats: ...

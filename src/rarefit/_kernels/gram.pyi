@@ -1,6 +1,6 @@
-from rarefit._kernels.rows import Rows
+from rarefit._kernels.view import BlockView
 from rarefit._types import Floats
 
 def gram(
-    rows: Rows, start: int, stop: int, centres: Floats, scales: Floats, row_weights: Floats
+    view: BlockView, start: int, stop: int, centres: Floats, scales: Floats, weights: Floats
 ) -> Floats: ...

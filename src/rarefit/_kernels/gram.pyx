@@ -3,7 +3,7 @@
 from libcpp.vector cimport vector
 
 from rarefit._kernels.isa cimport Size, active, linear_of, real
-from rarefit._kernels.rows cimport FIRST, Rows
+from rarefit._kernels.view cimport FIRST, BlockView
 from rarefit._kernels.tiles cimport Tile, advance, open_tile
 
 import numpy as np
@@ -13,18 +13,18 @@ cdef enum:
 
 
 def gram(
-    Rows rows not None, Size start, Size stop, const double[::1] centres not None,
-    const double[::1] scales not None, const double[::1] row_weights not None,
+    BlockView view not None, Size start, Size stop, const double[::1] centres not None,
+    const double[::1] scales not None, const double[::1] weights not None,
 ):
-    """The lower triangle of Xᵀ·diag(row_weights)·X over the first len(scales) slots.
+    """The lower triangle of Xᵀ·diag(weights)·X over the first len(scales) slots.
 
     X is centred and scaled, and has the intercept's column. Dense columns multiply in float32
     panels; categories and sparse entries are added pair by pair.
     """
-    cdef Size head = scales.shape[0], n_dense = FIRST + rows.n_dense
-    if not n_dense <= head <= rows.width or row_weights.shape[0] != rows.n_rows:
+    cdef Size head = scales.shape[0], n_dense = FIRST + view.n_dense
+    if not n_dense <= head <= view.width or weights.shape[0] != view.n_rows:
         raise ValueError("The scales or row weights do not match the table.")
-    cdef Tile tile = open_tile(rows, start, stop, centres, None, None)
+    cdef Tile tile = open_tile(view, start, stop, centres, None, None)
     cdef Size stride = (n_dense + 15) & ~15
     result = np.zeros((head, head))
     dense_part = np.zeros((n_dense + 2, stride), np.float32)
@@ -32,50 +32,50 @@ def gram(
     cdef float[:, ::1] products = dense_part
     cdef float[:, ::1] panel = np.zeros((PANEL + 1, stride), np.float32)
     with nogil:
-        if rows.single:
-            sweep(tile, <float*>tile.centres, scales, &row_weights[0], panel, products, out)
+        if view.single:
+            sweep(tile, <float*>tile.centres, scales, &weights[0], panel, products, out)
         else:
-            sweep(tile, <double*>tile.centres, scales, &row_weights[0], panel, products, out)
+            sweep(tile, <double*>tile.centres, scales, &weights[0], panel, products, out)
     result[:n_dense, :n_dense] = dense_part[:n_dense, :n_dense]
     return result
 
 
 cdef int sweep(
-    Tile tile, real* centres, const double[::1] scales, const double* row_weights,
+    Tile tile, real* centres, const double[::1] scales, const double* weights,
     float[:, ::1] panel, float[:, ::1] products, double[:, ::1] out,
 ) except -1 nogil:
-    cdef Size i, filled = 0, n_dense = FIRST + tile.rows.n_dense
-    cdef float[PANEL] weights
+    cdef Size i, filled = 0, n_dense = FIRST + tile.view.n_dense
+    cdef float[PANEL] panel_weights
     cdef vector[Size] slots
     cdef vector[double] values
     while advance(tile, centres):
         for i in range(tile.n):
-            weights[filled] = row_weights[tile.start + i]
-            if weights[filled] == 0:
+            panel_weights[filled] = weights[tile.start + i]
+            if panel_weights[filled] == 0:
                 continue
             read_dense(tile, i, centres, &scales[0], &panel[filled, 0])
             if out.shape[0] > n_dense:
                 read_entries(tile, i, scales, slots, values)
-                add_entries(slots, values, weights[filled], &panel[filled, 0], n_dense, out)
+                add_entries(slots, values, panel_weights[filled], &panel[filled, 0], n_dense, out)
             filled += 1
             if filled == PANEL:
-                add_panel(panel, weights, filled, n_dense, products)
+                add_panel(panel, panel_weights, filled, n_dense, products)
                 filled = 0
-    add_panel(panel, weights, filled, n_dense, products)
+    add_panel(panel, panel_weights, filled, n_dense, products)
     return 0
 
 
 cdef inline void read_dense(
     Tile tile, Size i, const real* centres, const double* scales, float* out
 ) noexcept nogil:
-    cdef const real* row = <const real*>tile.rows.matrix + (tile.start + i) * tile.rows.row_stride
+    cdef const real* row = <const real*>tile.view.matrix + (tile.start + i) * tile.view.row_stride
     cdef Size j
     cdef real value
     out[0] = 1
     for j in range(tile.in_place):
         value = row[j] if row[j] == row[j] else centres[j]
         out[FIRST + j] = (value - centres[j]) * scales[FIRST + j]
-    for j in range(tile.in_place, tile.rows.n_dense):
+    for j in range(tile.in_place, tile.view.n_dense):
         value = (<const real*>tile.columns[j])[i]
         out[FIRST + j] = (value - centres[j]) * scales[FIRST + j] if value == value else 0
 
@@ -86,17 +86,17 @@ cdef inline void read_entries(
     cdef Size j, slot
     slots.clear()
     values.clear()
-    for j in range(<Size>tile.rows.nominal.size()):
+    for j in range(<Size>tile.view.nominal.size()):
         slot = tile.slots[j * tile.capacity + i]
         if FIRST <= slot < scales.shape[0]:
             slots.push_back(slot)
             values.push_back(scales[slot])
-    if tile.rows.is_sparse:
-        for j in range(tile.rows.entry(tile.start + i), tile.rows.entry(tile.start + i + 1)):
-            slot = FIRST + tile.rows.entry_column(j)
+    if tile.view.is_sparse:
+        for j in range(tile.view.entry(tile.start + i), tile.view.entry(tile.start + i + 1)):
+            slot = FIRST + tile.view.entry_column(j)
             if slot < scales.shape[0]:
                 slots.push_back(slot)
-                values.push_back(tile.rows.entry_value(j) * scales[slot])
+                values.push_back(tile.view.entry_value(j) * scales[slot])
 
 
 cdef inline void add_entries(

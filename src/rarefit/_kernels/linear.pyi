@@ -1,27 +1,27 @@
-from rarefit._kernels.rows import Rows
+from rarefit._kernels.view import BlockView
 from rarefit._types import Floats, Labels
 
 def scores(
-    rows: Rows, start: int, stop: int, centres: Floats, weights: Floats
+    view: BlockView, start: int, stop: int, centres: Floats, coefficients: Floats
 ) -> tuple[Floats, bool]: ...
 def logistic_sums(
-    rows: Rows,
+    view: BlockView,
     start: int,
     stop: int,
     centres: Floats,
-    weights: Floats,
+    coefficients: Floats,
     labels: Labels,
-    row_weights: Floats | None,
+    weights: Floats | None,
     class_weights: Floats,
 ) -> Floats: ...
 def softmax_sums(
-    rows: Rows,
+    view: BlockView,
     start: int,
     stop: int,
     centres: Floats,
-    weights: Floats,
+    coefficients: Floats,
     labels: Labels,
-    row_weights: Floats | None,
+    weights: Floats | None,
     class_weights: Floats,
     payoffs: Floats | None,
 ) -> Floats: ...

@@ -21,9 +21,9 @@ numpy_include = run_command(
   py, '-c', 'import numpy; print(numpy.get_include())', check: true
 ).stdout().strip()
 
-kernel_sources = []
+kernel_sources = ['_kernels/hashing.pxd']
 foreach name : [
-  'isa', 'rows', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey',
+  'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'draw', 'hinges',
   'points', 'neighbours', 'relevance', 'confidence',
 ]
   kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']

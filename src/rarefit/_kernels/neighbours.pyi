@@ -9,9 +9,11 @@ def nearest(
     points: Points,
     queries: Floats,
     units: Indices | None = None,
-    bandwidths: Floats | None = None,
     count: int = 1,
 ) -> tuple[Indices, Floats]: ...
 def votes(
     points: Points, queries: Floats, bandwidths: Floats, all_rungs: bool = False
 ) -> Floats: ...
+def votes_and_voters(
+    points: Points, queries: Floats, bandwidths: Floats, count: int
+) -> tuple[Floats, Indices, Floats]: ...

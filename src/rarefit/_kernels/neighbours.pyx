@@ -63,10 +63,26 @@ def within(
 
 
 cdef class Nearest(Reducer):
+    """Keeps the points with the least keys.
+
+    A key is the distance less bandwidth × ln(mass), which ranks points by their votes. Ties go
+    to the earlier point. Places left over have the number -1 and an infinite key.
+    """
+
     cdef Points points
     cdef const double[::1] bandwidths
     cdef Size[:, :, ::1] numbers
     cdef float[:, :, ::1] keys
+
+    def __init__(self, Points points, const double[::1] bandwidths, Size count):
+        if count < 1:
+            raise ValueError("The count must be positive.")
+        shape = bandwidths.shape[0], points.n_classes, count
+        self.points, self.bandwidths = points, bandwidths
+        self.numbers, self.keys = np.full(shape, -1, np.intp), np.full(shape, INFINITY, np.float32)
+
+    cdef result(self):
+        return np.asarray(self.numbers), np.asarray(self.keys)
 
     cdef void take(
         self, Size query, Size label, const float* squares, Size first, Size n
@@ -100,25 +116,12 @@ cdef class Nearest(Reducer):
 
 def nearest(
     Points points not None, const float[:, ::1] queries not None, const int32_t[::1] units=None,
-    const double[::1] bandwidths=None, Size count=1,
+    Size count=1,
 ):
-    """For each query and class, the `count` points with the least keys, and those keys.
-
-    A key is the distance less bandwidth × ln(mass), which ranks points by their votes. Ties go
-    to the earlier point. Places left over have the number -1 and an infinite key.
-    """
-    if bandwidths is None:
-        bandwidths = np.zeros(queries.shape[0])
-    check_length(bandwidths, queries)
-    if count < 1:
-        raise ValueError("The count must be positive.")
-    cdef Nearest reducer = Nearest()
-    shape = queries.shape[0], points.n_classes, count
-    reducer.points, reducer.bandwidths = points, bandwidths
-    reducer.numbers = np.full(shape, -1, np.intp)
-    reducer.keys = np.full(shape, INFINITY, np.float32)
+    """For each query and class, the `count` nearest points, and their distances."""
+    cdef Nearest reducer = Nearest(points, np.zeros(queries.shape[0]), count)
     sweep(points, queries, units, reducer)
-    return np.asarray(reducer.numbers), np.asarray(reducer.keys)
+    return reducer.result()
 
 
 cdef class Votes(Reducer):
@@ -128,6 +131,22 @@ cdef class Votes(Reducer):
     cdef const double[::1] bandwidths
     cdef float[:, ::1] nearest
     cdef double[:, :, ::1] sums
+
+    def __init__(self, Points points, const double[::1] bandwidths, Size n_rungs):
+        self.points, self.bandwidths = points, bandwidths
+        self.nearest = np.full((bandwidths.shape[0], points.n_classes), INFINITY, np.float32)
+        self.sums = np.zeros((bandwidths.shape[0], points.n_classes, n_rungs))
+
+    cdef result(self):
+        cdef Size query, label, rung
+        with nogil:
+            for query in range(self.sums.shape[0]):
+                for label in range(self.sums.shape[1]):
+                    for rung in range(self.sums.shape[2]):
+                        self.sums[query, label, rung] = (
+                            log(self.sums[query, label, rung])
+                            - self.nearest[query, label] / self.bandwidths[query] * (1 << rung))
+        return np.asarray(self.sums)
 
     cdef void take(
         self, Size query, Size label, const float* squares, Size first, Size n
@@ -157,17 +176,30 @@ def votes(
     With `all_rungs`, each of N_RUNGS rungs has half the bandwidth of the one before.
     """
     check_length(bandwidths, queries)
-    cdef Votes reducer = Votes()
-    cdef Size query, label, rung, n_rungs = RUNGS if all_rungs else 1
-    reducer.points, reducer.bandwidths = points, bandwidths
-    reducer.nearest = np.full((queries.shape[0], points.n_classes), INFINITY, np.float32)
-    reducer.sums = np.zeros((queries.shape[0], points.n_classes, n_rungs))
+    cdef Votes reducer = Votes(points, bandwidths, RUNGS if all_rungs else 1)
     sweep(points, queries, None, reducer)
-    with nogil:
-        for query in range(queries.shape[0]):
-            for label in range(points.n_classes):
-                for rung in range(n_rungs):
-                    reducer.sums[query, label, rung] = (
-                        log(reducer.sums[query, label, rung])
-                        - reducer.nearest[query, label] / bandwidths[query] * (1 << rung))
-    return np.asarray(reducer.sums)
+    return reducer.result()
+
+
+cdef class Both(Reducer):
+    cdef Reducer one, other
+
+    cdef void take(
+        self, Size query, Size label, const float* squares, Size first, Size n
+    ) noexcept nogil:
+        self.one.take(query, label, squares, first, n)
+        self.other.take(query, label, squares, first, n)
+
+
+def votes_and_voters(
+    Points points not None, const float[:, ::1] queries not None,
+    const double[::1] bandwidths not None, Size count,
+):
+    """From one sweep: `votes`, each class's `count` largest voters, and their `Nearest` keys."""
+    check_length(bandwidths, queries)
+    cdef Votes totals = Votes(points, bandwidths, 1)
+    cdef Nearest largest = Nearest(points, bandwidths, count)
+    cdef Both both = Both()
+    both.one, both.other = totals, largest
+    sweep(points, queries, None, both)
+    return totals.result(), *largest.result()

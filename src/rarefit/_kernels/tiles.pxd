@@ -2,23 +2,23 @@ from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from rarefit._kernels.isa cimport Size, real
-from rarefit._kernels.rows cimport Rows
+from rarefit._kernels.view cimport BlockView
 
 
 cdef class Tile:
-    cdef Rows rows
+    cdef BlockView view
     cdef Size start, n, stop  # the rows now loaded, and where the sweep ends
     cdef Size capacity  # rows a tile, and the stride of the per-row buffers
     cdef Size stride  # of the per-column buffers
     cdef Size in_place  # how many leading dense columns are read as rows of the matrix
     cdef Size n_scores, n_channels, unflushed
-    cdef const double* weights
+    cdef const double* coefficients
     cdef double* totals
     cdef vector[const void*] columns
     cdef object memory
     # Buffers of the table's floating type.
     cdef char* centres
-    cdef char* dense_weights
+    cdef char* dense_coefficients
     cdef char* partial_sums
     cdef char* staged
     cdef char* ones
@@ -28,8 +28,8 @@ cdef class Tile:
 
 
 cdef Tile open_tile(
-    Rows rows, Size start, Size stop, const double[::1] centres, const double[:, ::1] weights,
-    double[:, ::1] totals)
+    BlockView view, Size start, Size stop, const double[::1] centres,
+    const double[:, ::1] coefficients, double[:, ::1] totals)
 cdef int advance(Tile tile, real* kind) except -1 nogil
 cdef void score(Tile tile, real* scores) noexcept nogil
 cdef void gather(Tile tile, const real* residuals) noexcept nogil

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from rarefit._kernels.isa cimport active, linear_of
-from rarefit._kernels.rows cimport FIRST, INTERCEPT, read_numbers, read_slots
+from rarefit._kernels.view cimport FIRST, INTERCEPT, read_numbers, read_slots
 
 cnp.import_array()
 
@@ -33,53 +33,53 @@ cdef class Tile:
 
 
 cdef Tile open_tile(
-    Rows rows, Size start, Size stop, const double[::1] centres, const double[:, ::1] weights,
-    double[:, ::1] totals,
+    BlockView view, Size start, Size stop, const double[::1] centres,
+    const double[:, ::1] coefficients, double[:, ::1] totals,
 ):
-    """A tile that scores by each row of `weights`, and gathers into each column of `totals`."""
-    rows.check_range(start, stop)
+    """A tile that scores by each row of `coefficients` and gathers into each column of `totals`."""
+    view.check_range(start, stop)
     if (
-        centres.shape[0] != rows.n_dense
-        or (weights is not None and weights.shape[1] != rows.width)
-        or (totals is not None and totals.shape[0] != rows.width)
+        centres.shape[0] != view.n_dense
+        or (coefficients is not None and coefficients.shape[1] != view.width)
+        or (totals is not None and totals.shape[0] != view.width)
     ):
-        raise ValueError("The centres, weights or totals do not match the table.")
+        raise ValueError("The centres, coefficients or totals do not match the table.")
     cdef Tile tile = Tile.__new__(Tile)
-    cdef Size size = 4 if rows.single else 8, n_nominal = rows.nominal.size()
-    tile.rows, tile.start, tile.stop = rows, start, stop
-    if weights is not None:
-        tile.weights, tile.n_scores = &weights[0, 0], weights.shape[0]
+    cdef Size size = 4 if view.single else 8, n_nominal = view.nominal.size()
+    tile.view, tile.start, tile.stop = view, start, stop
+    if coefficients is not None:
+        tile.coefficients, tile.n_scores = &coefficients[0, 0], coefficients.shape[0]
     if totals is not None:
         tile.totals, tile.n_channels = &totals[0, 0], totals.shape[1]
-    tile.in_place = rows.n_numbers if rows.matrix else 0
-    cdef Size row_bytes = max(rows.n_dense * size + n_nominal * 4, 1)
-    if rows.matrix:
+    tile.in_place = view.n_numbers if view.matrix else 0
+    cdef Size row_bytes = max(view.n_dense * size + n_nominal * 4, 1)
+    if view.matrix:
         tile.capacity = min(max(ROW_TILE_BYTES // row_bytes, 16), 256)
-    elif rows.is_sparse:
+    elif view.is_sparse:
         tile.capacity = 64
     else:
         tile.capacity = min(max(COLUMN_TILE_BYTES // row_bytes, 128), RUN)
     tile.capacity = min(tile.capacity & ~15, padded(stop - start))
-    tile.stride = padded(rows.n_dense + 1)  # the intercept's sum comes last
-    tile.columns.resize(rows.n_dense)
+    tile.stride = padded(view.n_dense + 1)  # the intercept's sum comes last
+    tile.columns.resize(view.n_dense)
 
     cdef Size per_column = tile.stride * size, per_row = tile.capacity * size
     cdef cnp.npy_intp n_bytes = (
         per_column * (1 + tile.n_scores + tile.n_channels)
-        + per_row * (rows.n_dense - tile.in_place + 2 + tile.n_scores + tile.n_channels)
+        + per_row * (view.n_dense - tile.in_place + 2 + tile.n_scores + tile.n_channels)
         + tile.capacity * 4 * n_nominal + 64
     )
     tile.memory = cnp.PyArray_EMPTY(1, &n_bytes, cnp.NPY_UINT8, 0)
     tile.centres = <char*>((<size_t>cnp.PyArray_DATA(tile.memory) + 63) & ~<size_t>63)
-    tile.dense_weights = tile.centres + per_column
-    tile.partial_sums = tile.dense_weights + per_column * tile.n_scores
+    tile.dense_coefficients = tile.centres + per_column
+    tile.partial_sums = tile.dense_coefficients + per_column * tile.n_scores
     tile.ones = tile.partial_sums + per_column * tile.n_channels
     tile.scores = tile.ones + per_row
     tile.residuals = tile.scores + per_row * (tile.n_scores + 1)  # a spare row of scores
     tile.staged = tile.residuals + per_row * tile.n_channels
-    tile.slots = <int32_t*>(tile.staged + per_row * (rows.n_dense - tile.in_place))
+    tile.slots = <int32_t*>(tile.staged + per_row * (view.n_dense - tile.in_place))
     memset(tile.centres, 0, tile.staged - tile.centres)
-    if rows.single:
+    if view.single:
         fill_constants(tile, centres, <float*>tile.ones)
     else:
         fill_constants(tile, centres, <double*>tile.ones)
@@ -90,11 +90,11 @@ cdef void fill_constants(Tile tile, const double[::1] centres, real* ones) noexc
     cdef Size i, j, k
     for i in range(tile.capacity):
         ones[i] = 1
-    for j in range(tile.rows.n_dense):
+    for j in range(tile.view.n_dense):
         (<real*>tile.centres)[j] = centres[j]
         for k in range(tile.n_scores):
-            (<real*>tile.dense_weights)[k * tile.stride + j] = (
-                tile.weights[k * tile.rows.width + FIRST + j])
+            (<real*>tile.dense_coefficients)[k * tile.stride + j] = (
+                tile.coefficients[k * tile.view.width + FIRST + j])
 
 
 cdef int advance(Tile tile, real* kind) except -1 nogil:
@@ -108,25 +108,25 @@ cdef int advance(Tile tile, real* kind) except -1 nogil:
         flush(tile, <real*>tile.partial_sums)
     if not tile.n:
         return 0
-    if tile.rows.is_sparse:
-        tile.rows.check_entries(tile.start, tile.start + tile.n)
-    for j in range(tile.in_place, tile.rows.n_dense):
+    if tile.view.is_sparse:
+        tile.view.check_entries(tile.start, tile.start + tile.n)
+    for j in range(tile.in_place, tile.view.n_dense):
         buffer = <real*>tile.staged + (j - tile.in_place) * tile.capacity
-        values = read_numbers(&tile.rows.dense[j], tile.start, tile.n, buffer)
-        if j >= tile.rows.n_numbers:
+        values = read_numbers(&tile.view.dense[j], tile.start, tile.n, buffer)
+        if j >= tile.view.n_numbers:
             for i in range(tile.n):
                 buffer[i] = values[i] != values[i]
             values = buffer
         tile.columns[j] = values
-    for j in range(<Size>tile.rows.nominal.size()):
+    for j in range(<Size>tile.view.nominal.size()):
         read_slots(
-            &tile.rows.nominal[j], tile.start, tile.n, tile.rows.width,
+            &tile.view.nominal[j], tile.start, tile.n, tile.view.width,
             tile.slots + j * tile.capacity)
     return 1
 
 
 cdef void flush(Tile tile, real* sums) noexcept nogil:
-    cdef Size channel, j, n_dense = tile.rows.n_dense
+    cdef Size channel, j, n_dense = tile.view.n_dense
     for channel in range(tile.n_channels):
         for j in range(n_dense):
             tile.totals[(FIRST + j) * tile.n_channels + channel] += sums[channel * tile.stride + j]
@@ -136,56 +136,56 @@ cdef void flush(Tile tile, real* sums) noexcept nogil:
 
 
 cdef void score(Tile tile, real* scores) noexcept nogil:
-    """scores[k, i] = the intercept plus row i times weights k."""
+    """scores[k, i] = the intercept plus row i times coefficients k."""
     cdef Size i, j, k, n = tile.n
     cdef const real* centres = <real*>tile.centres
-    cdef const real* dense_weights
-    cdef const double* weights
+    cdef const real* dense_coefficients
+    cdef const double* coefficients
     cdef const int32_t* slots
     cdef real* z
     cdef real intercept
     for k in range(tile.n_scores):
-        weights = tile.weights + k * tile.rows.width
-        dense_weights = <real*>tile.dense_weights + k * tile.stride
+        coefficients = tile.coefficients + k * tile.view.width
+        dense_coefficients = <real*>tile.dense_coefficients + k * tile.stride
         z = scores + k * tile.capacity
-        intercept = weights[<Size>INTERCEPT]
+        intercept = coefficients[<Size>INTERCEPT]
         for i in range(padded(n)):
             z[i] = intercept
         if tile.in_place:
             linear_of(active(), z).score_rows(
-                <const real*>tile.rows.matrix + tile.start * tile.rows.row_stride,
-                tile.rows.row_stride, n, tile.in_place, centres, dense_weights, z,
-                tile.capacity * tile.rows.row_stride * sizeof(real))
-        for j in range(tile.in_place, tile.rows.n_dense):
+                <const real*>tile.view.matrix + tile.start * tile.view.row_stride,
+                tile.view.row_stride, n, tile.in_place, centres, dense_coefficients, z,
+                tile.capacity * tile.view.row_stride * sizeof(real))
+        for j in range(tile.in_place, tile.view.n_dense):
             # Scoring and gathering each fetch half of the next tile, so memory is never idle.
             linear_of(active(), z).score_column(
-                <const real*>tile.columns[j], n, centres[j], dense_weights[j], z,
+                <const real*>tile.columns[j], n, centres[j], dense_coefficients[j], z,
                 tile.capacity * sizeof(real), tile.n_channels > 0)
-        for j in range(<Size>tile.rows.nominal.size()):
+        for j in range(<Size>tile.view.nominal.size()):
             slots = tile.slots + j * tile.capacity
             for i in range(n):
-                z[i] += <real>weights[slots[i]]
-        if tile.rows.is_sparse and tile.rows.sparse.wide:
-            score_sparse(tile, <const int64_t*>tile.rows.sparse.indices, weights + FIRST, z)
-        elif tile.rows.is_sparse:
-            score_sparse(tile, <const int32_t*>tile.rows.sparse.indices, weights + FIRST, z)
+                z[i] += <real>coefficients[slots[i]]
+        if tile.view.is_sparse and tile.view.sparse.wide:
+            score_sparse(tile, <const int64_t*>tile.view.sparse.indices, coefficients + FIRST, z)
+        elif tile.view.is_sparse:
+            score_sparse(tile, <const int32_t*>tile.view.sparse.indices, coefficients + FIRST, z)
 
 
 cdef void score_sparse(
-    Tile tile, const index* indices, const double* weights, real* z
+    Tile tile, const index* indices, const double* coefficients, real* z
 ) noexcept nogil:
-    cdef const index* pointers = <const index*>tile.rows.sparse.pointers + tile.start
-    cdef const real* data = <const real*>tile.rows.sparse.data
+    cdef const index* pointers = <const index*>tile.view.sparse.pointers + tile.start
+    cdef const real* data = <const real*>tile.view.sparse.data
     cdef Size i, entry
     cdef double even, odd
     for i in range(tile.n):
         even = odd = 0
         for entry in range(pointers[i], pointers[i + 1] - 1, 2):
-            even += data[entry] * weights[indices[entry]]
-            odd += data[entry + 1] * weights[indices[entry + 1]]
+            even += data[entry] * coefficients[indices[entry]]
+            odd += data[entry + 1] * coefficients[indices[entry + 1]]
         if (pointers[i + 1] - pointers[i]) & 1:
             entry = pointers[i + 1] - 1
-            even += data[entry] * weights[indices[entry]]
+            even += data[entry] * coefficients[indices[entry]]
         z[i] += <real>(even + odd)
 
 
@@ -202,15 +202,15 @@ cdef void gather(Tile tile, const real* residuals) noexcept nogil:
         sums = <real*>tile.partial_sums + channel * tile.stride
         if tile.in_place:
             linear_of(active(), r).gather_rows(
-                <const real*>tile.rows.matrix + tile.start * tile.rows.row_stride,
-                tile.rows.row_stride, n, tile.in_place, centres, r, tile.capacity, count, sums,
-                tile.stride, 2 * tile.capacity * tile.rows.row_stride * sizeof(real))
-        for j in range(tile.in_place, tile.rows.n_dense):
+                <const real*>tile.view.matrix + tile.start * tile.view.row_stride,
+                tile.view.row_stride, n, tile.in_place, centres, r, tile.capacity, count, sums,
+                tile.stride, 2 * tile.capacity * tile.view.row_stride * sizeof(real))
+        for j in range(tile.in_place, tile.view.n_dense):
             linear_of(active(), r).gather_column(
                 <const real*>tile.columns[j], n, centres[j], r, tile.capacity, count, sums + j,
                 tile.stride, 3 * tile.capacity * sizeof(real) // 2)
         linear_of(active(), r).gather_column(
-            <const real*>tile.ones, n, 0, r, tile.capacity, count, sums + tile.rows.n_dense,
+            <const real*>tile.ones, n, 0, r, tile.capacity, count, sums + tile.view.n_dense,
             tile.stride, 0)
         # Constant counts let the compiler unroll the scatter.
         if count == 3:
@@ -224,11 +224,11 @@ cdef void gather(Tile tile, const real* residuals) noexcept nogil:
 
 cdef inline void scatter(Tile tile, const real* r, int count, double* totals) noexcept nogil:
     """Add each row's residuals to its categories and sparse entries."""
-    cdef Size i, j, c, n_nominal = tile.rows.nominal.size(), step = tile.n_channels
+    cdef Size i, j, c, n_nominal = tile.view.nominal.size(), step = tile.n_channels
     cdef Size capacity = tile.capacity
     cdef double[3] row
     cdef double* total
-    if not (n_nominal or tile.rows.is_sparse):
+    if not (n_nominal or tile.view.is_sparse):
         return
     for i in range(tile.n):
         for c in range(count):
@@ -237,17 +237,17 @@ cdef inline void scatter(Tile tile, const real* r, int count, double* totals) no
             total = totals + tile.slots[j * capacity + i] * step
             for c in range(count):
                 total[c] += row[c]
-        if not tile.rows.is_sparse:
+        if not tile.view.is_sparse:
             continue
-        if tile.rows.sparse.wide:
+        if tile.view.sparse.wide:
             scatter_sparse(
-                <const int64_t*>tile.rows.sparse.pointers + tile.start + i,
-                <const int64_t*>tile.rows.sparse.indices, <const real*>tile.rows.sparse.data,
+                <const int64_t*>tile.view.sparse.pointers + tile.start + i,
+                <const int64_t*>tile.view.sparse.indices, <const real*>tile.view.sparse.data,
                 row, count, totals + FIRST * step, step)
         else:
             scatter_sparse(
-                <const int32_t*>tile.rows.sparse.pointers + tile.start + i,
-                <const int32_t*>tile.rows.sparse.indices, <const real*>tile.rows.sparse.data,
+                <const int32_t*>tile.view.sparse.pointers + tile.start + i,
+                <const int32_t*>tile.view.sparse.indices, <const real*>tile.view.sparse.data,
                 row, count, totals + FIRST * step, step)
 
 

@@ -1,5 +1,4 @@
-"""Saved models: arrays and JSON in a zip file, which runs no code when it is opened."""
+"""Records as arrays and JSON in a zip file, which runs no code when it is opened.
 
-from rarefit._storage.models import load, save
-
-__all__ = ["load", "save"]
+docs/format.md defines the format. This package knows no estimator.
+"""

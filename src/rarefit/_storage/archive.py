@@ -7,9 +7,11 @@ import uuid
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
 
-FORMAT = 1
+from rarefit._storage import format_1, values
+from rarefit._types import Record
+
+FORMAT = 2
 
 _HEADER = "model.json"
 _CHECKSUM_LENGTH = 8
@@ -19,8 +21,10 @@ class NewerFormatError(ValueError):
     pass
 
 
-def write(path: str | os.PathLike[str], content: Any, buffers: list[bytes]) -> None:
+def write(path: str | os.PathLike[str], record: Record) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
+    buffers: list[bytes] = []
+    content = values.encode(record, buffers)
     header = json.dumps({"format_version": FORMAT, "content": content}, allow_nan=False)
     memory = io.BytesIO()
     with zipfile.ZipFile(memory, "w") as archive:
@@ -45,14 +49,13 @@ def write(path: str | os.PathLike[str], content: Any, buffers: list[bytes]) -> N
         draft.unlink(missing_ok=True)
 
 
-def read(data: bytes) -> tuple[Any, list[bytes]]:
-    """What `write` was given."""
+def read(data: bytes) -> Record:
+    """What `write` was given, in this release's format."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         # Nothing is compressed, so nothing read can be larger than the file.
-        if any(m.compress_type for m in members) or sum(m.compress_size for m in members) > len(
-            data
-        ):
+        stored = sum(member.compress_size for member in members)
+        if stored > len(data) or any(member.compress_type for member in members):
             raise ValueError("its members are compressed or overlap")
         header = json.loads(archive.read(_HEADER))
         if header["format_version"] > FORMAT:
@@ -62,7 +65,9 @@ def read(data: bytes) -> tuple[Any, list[bytes]]:
             )
         if _checksum(memoryview(data)[:-_CHECKSUM_LENGTH]) != archive.comment:
             raise ValueError("its checksum is wrong")
-        return header["content"], [archive.read(f"arrays/{n}") for n in range(len(members) - 1)]
+        buffers = [archive.read(f"arrays/{n}") for n in range(len(members) - 1)]
+    content = values.decode(header["content"], buffers)
+    return format_1.migrate(content) if header["format_version"] == 1 else content
 
 
 def _checksum(body: memoryview) -> bytes:

@@ -11,6 +11,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
 
 from rarefit._extras import require
 from rarefit.comparison._dataset import make_folds, read_dataset
@@ -90,8 +91,6 @@ def compare(
     >>> compare(estimators, {"toy": toy}, cv=5).ranks("f1").to_dict()
     {'linear': 1.0, 'guess': 2.0}
     """
-    from tqdm import tqdm  # Kept out of `import rarefit`, which it would slow down.
-
     pd = require("pandas", extra="compare")
     estimators = _by_text_name(estimators, "estimators")
     datasets = _by_text_name(datasets, "datasets")
@@ -123,7 +122,7 @@ def compare(
         for outcome, place in zip(outcomes, places, strict=True)
         for record in outcome
     ]
-    result = Comparison(pd.DataFrame(records, columns=COLUMNS))
+    result = Comparison(pd.DataFrame(records, columns=[*COLUMNS, "confusion"]))
     if any("error" in record for record in records):
         warnings.warn(_describe_failures(result), FitFailedWarning, stacklevel=2)
     return result

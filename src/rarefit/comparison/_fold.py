@@ -37,7 +37,7 @@ def run_fold(
     return records
 
 
-def _evaluate(model: Any, dataset: Dataset, train: Indices, test: Indices) -> dict[str, float]:
+def _evaluate(model: Any, dataset: Dataset, train: Indices, test: Indices) -> dict[str, Any]:
     # Each model gets its own rows, as one with copy=False writes into them.
     X_train, y_train = dataset.features(train), dataset.labels(train)
     X_test, X_test_again = dataset.features(test), dataset.features(test)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rarefit._extras import require
 from rarefit.comparison import _plots
-from rarefit.comparison._scoring import METRICS, TIME_METRICS
+from rarefit.comparison._scoring import METRICS, TIME_METRICS, score_confusion
 from rarefit.comparison._statistics import (
     TIE_DECIMALS,
     FriedmanResult,
     friedman_test,
     paired_pvalue,
 )
+from rarefit.metrics import MCC, Metric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +32,8 @@ class Comparison:
     A `metric` is one of "accuracy", "precision", "recall", "f1", "gmean",
     "roc_auc" and "average_precision", or a time in seconds, where lower is
     better: "fit_time", "predict_time" (labels and scores) or their sum "time".
+    It may also be "mcc" or any object from `rarefit.metrics`, such as a cost or
+    a limit, which then scores each fold's confusion matrix.
 
     An estimator that failed on any fold of a data set has no score there. It
     ranks last and loses on that set, and has no mean over the sets.
@@ -45,7 +48,8 @@ class Comparison:
     ----------
     scores : DataFrame
         One row for each dataset, estimator and fold, with n_train, n_test,
-        each metric, and the error if there was one.
+        each named metric, the error if there was one, and the confusion matrix as
+        JSON text, with a row for each true class and a positive one last.
 
     Examples
     --------
@@ -85,12 +89,12 @@ class Comparison:
         errors = failed.groupby(["dataset", "estimator"], sort=False)["error"]
         return errors.agg(n_folds="size", error="first").reset_index()
 
-    def table(self, metric: str) -> DataFrame:
+    def table(self, metric: Metric | str) -> DataFrame:
         """Average a metric over the folds.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to average.
 
         Returns
@@ -104,12 +108,12 @@ class Comparison:
         table = by_dataset.mean().where(complete)
         return table.reindex(index=self._names("dataset"))
 
-    def means(self, metric: str) -> Series[float]:
+    def means(self, metric: Metric | str) -> Series[float]:
         """Average a metric over the folds, then over the data sets.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to average.
 
         Returns
@@ -117,14 +121,14 @@ class Comparison:
         Series
             By estimator name; NaN for one that lacks a score that another has.
         """
-        return self.table(metric).dropna(how="all").mean(skipna=False).rename(metric)
+        return self.table(metric).dropna(how="all").mean(skipna=False).rename(str(metric))
 
-    def rank_table(self, metric: str) -> DataFrame:
+    def rank_table(self, metric: Metric | str) -> DataFrame:
         """Rank the estimators on each data set.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to rank by.
 
         Returns
@@ -136,12 +140,12 @@ class Comparison:
         merit = self._merit(metric).dropna(how="all")
         return merit.rank(axis=1, ascending=False, na_option="bottom")
 
-    def ranks(self, metric: str) -> Series[float]:
+    def ranks(self, metric: Metric | str) -> Series[float]:
         """Average `rank_table` over the data sets.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to rank by.
 
         Returns
@@ -149,14 +153,14 @@ class Comparison:
         Series
             Mean rank by estimator name, the best first.
         """
-        return self.rank_table(metric).mean().sort_values(kind="stable").rename(metric)
+        return self.rank_table(metric).mean().sort_values(kind="stable").rename(str(metric))
 
-    def pvalues(self, metric: str, against: Any, *, test: Test = "corrected") -> DataFrame:
+    def pvalues(self, metric: Metric | str, against: Any, *, test: Test = "corrected") -> DataFrame:
         """Test each estimator against one of them, on each data set.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to test.
         against : str
             The name of the estimator that the others are tested against.
@@ -186,7 +190,7 @@ class Comparison:
 
     def win_tie_loss(
         self,
-        metric: str,
+        metric: Metric | str,
         against: Any,
         *,
         test: Test = "corrected",
@@ -196,7 +200,7 @@ class Comparison:
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to test.
         against : str
             The name of the opponent.
@@ -234,12 +238,12 @@ class Comparison:
         )
         return counts
 
-    def friedman(self, metric: str) -> FriedmanResult:
+    def friedman(self, metric: Metric | str) -> FriedmanResult:
         """Test whether three or more estimators all rank alike over the data sets.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to rank by.
 
         Returns
@@ -250,12 +254,12 @@ class Comparison:
         """
         return friedman_test(self.rank_table(metric).to_numpy())
 
-    def plot_ranks(self, metric: str, *, ax: Axes | None = None) -> Axes:
+    def plot_ranks(self, metric: Metric | str, *, ax: Axes | None = None) -> Axes:
         """Draw each estimator's rank on each data set.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to rank by.
         ax : matplotlib Axes, default=None
             Where to draw; a new figure by default.
@@ -264,16 +268,16 @@ class Comparison:
         -------
         matplotlib Axes
         """
-        return _plots.plot_ranks(self.rank_table(metric), metric, ax)
+        return _plots.plot_ranks(self.rank_table(metric), str(metric), ax)
 
     def plot_critical_difference(
-        self, metric: str, *, alpha: float = 0.05, ax: Axes | None = None
+        self, metric: Metric | str, *, alpha: float = 0.05, ax: Axes | None = None
     ) -> Axes:
         """Draw mean ranks, joining those that Nemenyi's test cannot tell apart.
 
         Parameters
         ----------
-        metric : str
+        metric : str or Metric
             The measure to rank by.
         alpha : float, default=0.05
             The significance level.
@@ -286,19 +290,27 @@ class Comparison:
         """
         _check_alpha(alpha)
         ranks = self.rank_table(metric)
-        return _plots.plot_critical_difference(ranks, metric, alpha, ax)
+        return _plots.plot_critical_difference(ranks, str(metric), alpha, ax)
 
-    def _by_fold(self, metric: str) -> DataFrame:
+    def _by_fold(self, metric: Metric | str) -> DataFrame:
         """Give folds by estimators, without the folds where the metric is undefined."""
-        if metric not in METRICS:
-            raise ValueError(f"metric must be one of {METRICS}, not {metric!r}.")
+        if not (isinstance(metric, Metric) or metric in (names := (*METRICS, "mcc"))):
+            raise ValueError(f"metric must be one of {names} or a Metric, not {metric!r}.")
         # The folds that an estimator survived may be the easy ones: count none.
         errors = self.scores.groupby(["dataset", "estimator"])["error"].transform("count")
         survivors = self.scores[errors == 0]
-        folds = survivors.pivot(index=["dataset", "fold"], columns="estimator", values=metric)
+        if metric in METRICS:
+            values = survivors[metric]
+        elif "confusion" in survivors and survivors["confusion"].notna().all():
+            scorer = metric if isinstance(metric, Metric) else MCC()
+            values = survivors["confusion"].map(lambda text: score_confusion(text, scorer))
+        else:
+            raise ValueError(f"{metric!r} needs each fold's confusion matrix: run compare again.")
+        survivors = survivors[_KEYS].assign(value=values.astype(float))
+        folds = survivors.pivot(index=["dataset", "fold"], columns="estimator", values="value")
         return folds.reindex(columns=self._names("estimator")).dropna(how="all")
 
-    def _merit(self, metric: str) -> DataFrame:
+    def _merit(self, metric: Metric | str) -> DataFrame:
         """Give the table with higher always better, and rounding noise removed."""
         table = self.table(metric).round(TIE_DECIMALS)
         return -table if metric in TIME_METRICS else table

@@ -6,10 +6,12 @@ longer than a small fit.
 
 from __future__ import annotations
 
-import math
+import json
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rarefit.metrics import Confusion, FBeta, GMean, Metric
 
 LABEL_METRICS = ("accuracy", "precision", "recall", "f1", "gmean")
 RANKING_METRICS = ("roc_auc", "average_precision")
@@ -23,40 +25,36 @@ def score_fold(
     class_scores: NDArray[np.float64] | None,
     n_classes: int,
     positive: int | None,
-) -> dict[str, float]:
+) -> dict[str, float | str]:
     """Score the positive class or, without one, average the classes in `truth`.
 
     A measure that `truth` leaves undefined is left out. That never depends on
     the predictions, so all estimators are judged on the same folds.
     """
     cells = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
-    confusion = cells.reshape(n_classes, n_classes)
-    # Lists are quicker than arrays for a handful of classes.
-    hits = confusion.diagonal().tolist()
-    actual = confusion.sum(axis=1).tolist()
-    called = confusion.sum(axis=0).tolist()
-    present = [code for code in range(n_classes) if actual[code]]
+    matrix = cells.reshape(n_classes, n_classes)
+    present = np.flatnonzero(matrix.sum(1))
     judged = [code for code in present if positive in (None, code)]
-
-    scores = {"accuracy": sum(hits) / len(truth)}
+    ordered = matrix[::-1, ::-1] if positive == 0 else matrix
+    scores = {"confusion": json.dumps(ordered.tolist()), "accuracy": matrix.trace() / len(truth)}
     if not judged:
         return scores
-    scores["precision"] = _mean([hits[c] / max(called[c], 1) for c in judged])
-    scores["recall"] = _mean([hits[c] / actual[c] for c in judged])
-    scores["f1"] = _mean([2 * hits[c] / (actual[c] + called[c]) for c in judged])
+    counts = Confusion.per_class(matrix)
+    by_class = np.array([counts.precision, counts.recall, FBeta().value(counts)])
+    scores |= zip(("precision", "recall", "f1"), by_class[:, judged].mean(1), strict=True)
     if len(present) == 1:
         return scores
-    root = 1 / len(present)
-    scores["gmean"] = math.prod((hits[c] / actual[c]) ** root for c in present)
+    scores["gmean"] = GMean().of_matrix(matrix)
     if class_scores is not None:
-        areas = [_curve_areas(truth == c, class_scores[:, c]) for c in judged]
-        scores["roc_auc"] = _mean([roc for roc, _ in areas])
-        scores["average_precision"] = _mean([precision for _, precision in areas])
+        areas = [_curve_areas(truth == code, class_scores[:, code]) for code in judged]
+        scores |= zip(RANKING_METRICS, np.mean(areas, axis=0), strict=True)
     return scores
 
 
-def _mean(values: list[float]) -> float:
-    return sum(values) / len(values)
+def score_confusion(confusion: str, metric: Metric) -> float:
+    """Any metric of a fold's ``confusion``; NaN if the fold holds only one class."""
+    matrix = np.array(json.loads(confusion), float)
+    return float(metric.of_matrix(matrix)) if np.count_nonzero(matrix.sum(1)) > 1 else np.nan
 
 
 def _curve_areas(

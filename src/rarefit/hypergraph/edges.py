@@ -1,19 +1,20 @@
 """The hyperedges, in the user's columns and units."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from rarefit._table.block import Block
-from rarefit._table.schema import Schema
-from rarefit._table.target import Target
-from rarefit._types import Array, Floats, Indices, Labels
+from rarefit._data.block import Block
+from rarefit._data.features import Features
+from rarefit._data.target import Target
+from rarefit._types import Array, Floats, Indices, Labels, Record
 
 
 @dataclass
 class Edges:
     numbers: Floats  # [edge, numeric column]
-    slots: Indices  # [category column, edge]
+    levels: Indices  # [category column, edge], as features
     labels: Labels
     masses: Floats  # of their votes
     confidences: Floats
@@ -21,15 +22,23 @@ class Edges:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def to_record(self) -> Record:
+        votes = {"labels": self.labels, "masses": self.masses, "confidences": self.confidences}
+        return {"numbers": self.numbers, "levels": self.levels, **votes}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls(*(record[n] for n in ("numbers", "levels", "labels", "masses", "confidences")))
+
     def block(self, like: Block) -> Block:
         """As rows of the same table as `like`."""
-        return like.with_rows(self.numbers, self.slots)
+        return like.with_rows(self.numbers, self.levels)
 
     def table(
-        self, schema: Schema, target: Target, chosen: Indices, leading: dict[str, Array]
+        self, features: Features, target: Target, chosen: Indices, leading: dict[str, Array]
     ) -> dict[str, Array]:
         """The `leading` columns, then the `chosen` hyperedges."""
-        confidences = self.confidences[chosen]
+        schema, confidences = features.schema, self.confidences[chosen]
         regions = np.array(["negative", "boundary", "lower"], object)
         ours = leading | {
             "class": target.by_number[self.labels[chosen]],
@@ -38,9 +47,9 @@ class Edges:
         }
         attributes = dict(zip(schema.numeric, self.numbers[chosen].T, strict=True))
         for place, index in enumerate(schema.nominal):
-            levels = np.array(schema.levels[place], object)
-            attributes[index] = levels[self.slots[place, chosen] - schema.offsets[place]]
-        theirs = {name: attributes[index] for index, name in enumerate(schema.labels())}
+            levels = np.array(schema.levels[index], object)
+            attributes[index] = levels[self.levels[place, chosen] - features.level_ranges[place][0]]
+        theirs = {name: attributes[index] for index, name in enumerate(schema.headings())}
         return {_free_name(name, theirs): values for name, values in ours.items()} | theirs
 
 

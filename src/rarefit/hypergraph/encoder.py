@@ -8,22 +8,20 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rarefit._checks import check_number
-from rarefit._fitting.folds import deal
-from rarefit._kernels.rows import FIRST_SLOT
-from rarefit._labels import factorize
-from rarefit._table.block import Block
-from rarefit._table.examples import Examples
-from rarefit._table.mapping import map_rows
-from rarefit._table.table import is_dask
-from rarefit._table.training import TrainingData
+from rarefit._data.block import Block
+from rarefit._data.examples import Examples
+from rarefit._data.labels import factorize
+from rarefit._data.mapping import map_rows
+from rarefit._data.table import is_dask
+from rarefit._data.training import TrainingData
 from rarefit._types import Array, Floats, Indices
+from rarefit._validation.splits import USUAL_FOLDS, deal
 from rarefit.hypergraph import rates
-from rarefit.hypergraph.embedding import coordinate_columns, write_coordinates
+from rarefit.hypergraph.embedding import write_coordinates
 from rarefit.hypergraph.scaling import Scaling
 
 # A column with more categories than this can memorise labels.
 _FEW_LEVELS = 16
-_FOLDS = 5
 
 
 class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
@@ -79,22 +77,24 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         """Fit, and encode the same rows without their own labels leaking in."""
         if is_dask(X):
             raise TypeError("fit_transform needs X in memory. Fit on some rows; transform others.")
-        data, masses = self._fit(X, y, sample_weight, groups)
+        data, totals = self._fit(X, y, sample_weight, groups)
         result = self._encode(X)
-        schema = self._schema
-        crossed = [len(levels) > _FEW_LEVELS or groups is not None for levels in schema.levels]
+        schema = data.schema
+        crossed = [
+            len(levels) > _FEW_LEVELS or groups is not None for levels in schema.levels.values()
+        ]
         if any(crossed):
-            [examples] = data.source.collect(lambda examples: examples)
+            [examples] = data.collect(lambda examples: examples)
             fold_of = _deal(examples)
-            all_slots, columns = examples.block.slots(), np.sort(self._columns)
-            for fold in range(_FOLDS):
+            levels, columns = examples.block.levels(), np.sort(self._columns)
+            for fold in range(USUAL_FOLDS):
                 is_held = fold_of == fold
-                own = rates.class_masses(examples.reweighted(examples.masses * is_held))
-                table = self._rates_of(data, (masses - own).clip(0) * (masses > 0))
+                own = rates.level_totals(examples.reweighted(examples.weights * is_held))
+                table = self._rates_of(data, (totals - own).clip(0) * (totals > 0))
                 rows = np.flatnonzero(is_held)
                 for place in np.flatnonzero(crossed):
                     outputs = np.flatnonzero(columns == schema.nominal[place])
-                    result[np.ix_(rows, outputs)] = table[all_slots[place][rows]]
+                    result[np.ix_(rows, outputs)] = table[levels[place][rows]]
         return result
 
     def transform(self, X: Any) -> Any:
@@ -105,7 +105,7 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """A column's name, with ``_missing`` for its indicator or a class for each of K rates."""
         check_is_fitted(self)
-        schema, names = self._schema, self._schema.labels()
+        features, names = self._features, self._features.schema.headings()
         if input_features is not None:
             if len(input_features) != len(names):
                 raise ValueError(f"input_features should have length equal to {len(names)}.")
@@ -113,8 +113,8 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
                 raise ValueError("input_features is not equal to feature_names_in_.")
             names = [str(name) for name in input_features]
         by_class = [f"_{label}" for label in self.classes_] if len(self.classes_) > 2 else [""]
-        suffixes = [""] * len(schema.numeric) + ["_missing"] * len(schema.gaps)
-        suffixes += by_class * len(schema.nominal)
+        suffixes = [""] * features.n_numbers + ["_missing"] * len(features.gaps)
+        suffixes += by_class * len(features.level_ranges)
         full = [names[index] + end for index, end in zip(self._columns, suffixes, strict=True)]
         return np.array(full, object)[self._columns.argsort(kind="stable")]
 
@@ -122,32 +122,31 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         if self.smoothing != 0:
             check_number("smoothing, unless 0,", self.smoothing, 0)
         data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
-        schema, scales = data.schema, data.spread.scales
+        schema, features, scales = data.schema, data.features, data.scales
         if schema.is_sparse:
             raise TypeError("A sparse matrix has no categories to encode: pass a dense table.")
-        masses = data.total(rates.class_masses)
-        for first, stop in zip(schema.offsets, schema.offsets[1:], strict=False):
-            if stop - first > _FEW_LEVELS:
-                masses[first:stop] *= scales[first:stop, np.newaxis]
-        self._schema, self._rates = schema, self._rates_of(data, masses)
-        self._scaling = Scaling(
-            schema.fills, schema.fills, scales[FIRST_SLOT:][: len(schema.fills)]
-        )
-        self._columns = coordinate_columns(schema, self._rates.shape[1])
+        totals = data.total(rates.level_totals)
+        for places in features.level_ranges:
+            if len(places) > _FEW_LEVELS:
+                span = slice(places.start, places.stop)
+                totals[span] *= scales[span, np.newaxis]
+        self._features, self._rates = features, self._rates_of(data, totals)
+        self._scaling = Scaling(features.fills, features.fills, scales[: features.n_numbers])
+        self._columns = features.columns(self._rates.shape[1])
         self.classes_ = data.target.classes
         schema.describe(self)
-        return data, masses
+        return data, totals
 
-    def _rates_of(self, data: TrainingData, masses: Floats) -> Floats:
+    def _rates_of(self, data: TrainingData, totals: Floats) -> Floats:
         total = data.class_totals.sum()
         row = total / data.n_weighted_rows
-        masses = masses * (masses > 1e-9 * row)  # what subtraction leaves of an empty category
-        return rates.coordinates(masses, data.class_totals / total, self.smoothing * row)
+        totals = totals * (totals > 1e-9 * row)  # what subtraction leaves of an empty category
+        return rates.coordinates(totals, data.class_totals / total, self.smoothing * row)
 
     def _encode(self, X: Any) -> Any:
         order = self._columns.argsort(kind="stable")
         task = partial(_coordinates, self._scaling, self._rates, order)
-        return map_rows(X, self._schema, task, _row_work, type(self).__name__, self.n_threads)
+        return map_rows(X, self._features, task, _row_work, type(self).__name__, self.n_threads)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -160,7 +159,7 @@ def _deal(examples: Examples) -> Indices:
     units = np.arange(len(examples))
     if examples.groups is not None:
         units = factorize(examples.groups, "groups")[1].astype(np.intp)
-    return deal(examples, units, _FOLDS, np.random.default_rng(0))
+    return deal(examples, units, USUAL_FOLDS, np.random.default_rng(0))
 
 
 def _row_work(block: Block) -> float:
@@ -170,7 +169,7 @@ def _row_work(block: Block) -> float:
 def _coordinates(
     scaling: Scaling, table: Floats, order: Indices, block: Block, start: int, stop: int
 ) -> Floats:
-    scaled = scaling.apply(block, start, stop, np.float32 if block.rows.single else np.float64)
+    scaled = scaling.apply(block, start, stop, np.float32 if block.view.single else np.float64)
     if not block.categories and not block.gaps:
         return scaled.numbers
     result = np.empty((stop - start, len(order)), scaled.numbers.dtype)

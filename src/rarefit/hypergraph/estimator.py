@@ -7,20 +7,20 @@ from typing import Any, Self
 import numpy as np
 
 from rarefit._checks import check_count, check_memory, check_number, is_auto
-from rarefit._estimator import Fitted, RareClassifier
-from rarefit._fitting.decision import Decision
-from rarefit._fitting.settings import Settings
-from rarefit._table.mapping import map_rows
-from rarefit._table.table import is_dask, make_table
-from rarefit._table.training import TrainingData
-from rarefit.hypergraph.embedding import coordinate_columns
+from rarefit._data.table import is_dask
+from rarefit._data.training import TrainingData
+from rarefit._decision.scores import Scores
+from rarefit._estimator import RareClassifier
+from rarefit._fitted import Fitted
+from rarefit._types import Record
+from rarefit._validation.settings import Settings
 from rarefit.hypergraph.explanation import deciders
-from rarefit.hypergraph.model import Hypergraph
-from rarefit.hypergraph.published import EDGES_PER_SAMPLE, train_published
+from rarefit.hypergraph.model import Hypergraph, SmoothVote
+from rarefit.hypergraph.published import EDGES_PER_SAMPLE, CountedVote, train_published
 from rarefit.hypergraph.training import MOST_EDGES, train
 from rarefit.metrics import Metric
 
-WIDEST_SPARSE = 1000
+WIDEST_SPARSE = 1000  # columns; the sample is made dense
 
 
 class HypergraphClassifier(RareClassifier[Hypergraph]):
@@ -127,9 +127,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
             n_lines = count * (X.shape[0] if hasattr(X, "shape") else len(X))
             n_bytes = 16 * n_lines * (schema.n_columns + 10)
             check_memory(n_bytes, f"A table of {n_lines:,} lines", "Explain fewer rows at a time.")
-        task = partial(deciders, model, self._cuts(), count)
-        name = type(self).__name__
-        found = np.asarray(map_rows(X, schema, task, model.row_work, name, self.n_threads))
+        found = np.asarray(self._map(X, partial(deciders, self._fitted, count)))
         has_say = found["share"] > 0
         rows, found = np.nonzero(has_say)[0], found[has_say]
         leading = {"row": rows, **{field: found[field] for field in found.dtype.names or ()}}
@@ -137,8 +135,8 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
 
     def _edge_table(self, chosen: Any, leading: dict[str, Any]) -> Any:
         fitted = self._fitted
-        table = fitted.model.edges.table(fitted.schema, fitted.target, chosen, leading)
-        return make_table(table, fitted.schema.backend)
+        edges = fitted.model.edges
+        return self._table(edges.table(fitted.features, fitted.target, chosen, leading))
 
     def _check_parameters(self) -> None:
         if self.algorithm == "published" or not is_auto(self.relative_radius):
@@ -148,7 +146,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         if not (isinstance(self.min_confidence, Real) and 0 <= self.min_confidence <= 1):
             raise ValueError(f"min_confidence must be from 0 to 1, not {self.min_confidence!r}.")
 
-    def _train(self, data: TrainingData, settings: Settings) -> tuple[Hypergraph, Decision]:
+    def _train(self, data: TrainingData, settings: Settings) -> tuple[Hypergraph, Scores | None]:
         if data.schema.is_sparse and data.schema.n_columns > WIDEST_SPARSE:
             raise ValueError(
                 f"HypergraphClassifier takes sparse input of up to {WIDEST_SPARSE} columns, not "
@@ -161,8 +159,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         self._check_size(data, max_edges)
         radius = None if is_auto(self.relative_radius) else float(self.relative_radius)
         if self.algorithm == "published" and radius:
-            model = train_published(data, radius, max_edges, self.min_confidence, settings)
-            return model, Decision.uncalibrated()
+            return train_published(data, radius, max_edges, self.min_confidence, settings)
         return train(data, radius, max_edges, settings)
 
     def _check_size(self, data: TrainingData, max_edges: int | None) -> None:
@@ -178,11 +175,16 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
             "Lower max_edges, or use fewer rows or columns.",
         )
 
-    def _adopt(self, fitted: Fitted[Hypergraph], threshold: Any) -> Self:
+    @staticmethod
+    def _read_model(record: Record) -> Hypergraph:
+        fields, samples = Hypergraph.fields_of(record), record["samples"]
+        return SmoothVote(*fields) if samples is None else CountedVote(*fields, samples=samples)
+
+    def _adopt(self, fitted: Fitted[Hypergraph]) -> Self:
         model, embedding = fitted.model, fitted.model.embedding
-        columns = coordinate_columns(fitted.schema, embedding.rates.shape[1])
-        weights = np.sqrt(np.bincount(columns, embedding.weights**2) / np.bincount(columns))
-        self.feature_weights_ = weights / weights.mean()
+        columns = fitted.features.columns(embedding.rates.shape[1])
+        relevances = np.sqrt(np.bincount(columns, embedding.relevances**2) / np.bincount(columns))
+        self.feature_weights_ = relevances / relevances.mean()
         self.n_edges_, self.n_iter_ = len(model.edges), model.n_iter
         self.relative_radius_ = model.relative_radius
-        return super()._adopt(fitted, threshold)
+        return super()._adopt(fitted)

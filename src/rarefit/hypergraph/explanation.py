@@ -3,29 +3,29 @@
 import numpy as np
 from scipy.special import softmax
 
-from rarefit._table.block import Block
-from rarefit._types import Array, Floats
+from rarefit._data.block import Block
+from rarefit._fitted import Fitted
+from rarefit._types import Array
 from rarefit.hypergraph.model import Hypergraph
 
-_RECORD = np.dtype([("edge", np.intp), ("share", float), ("distance", float)])
+_FIELDS = np.dtype([("edge", np.intp), ("share", float), ("distance", float)])
 
 
-def deciders(
-    model: Hypergraph, cuts: Floats, count: int, block: Block, start: int, stop: int
-) -> Array:
+def deciders(fitted: Fitted[Hypergraph], count: int, block: Block, start: int, stop: int) -> Array:
     """[row, rank]: the hyperedges with the largest shares of the vote.
 
     The classes' votes are weighed as `predict` weighs them, so the largest total wins.
     """
-    margins = model.log_odds(block, start, stop) - cuts
+    model, decision = fitted.model, fitted.decision
+    voters = model.voters(model.embedding.points(block, start, stop), count)
+    margins = decision.calibration(voters.scores) - decision.cuts.clip(-1e3, 1e3)
     if margins.shape[1] == 1:
         margins = np.hstack([np.zeros_like(margins), margins])
-    voters = model.voters(model.embedding.points(block, start, stop), count)
     shares = voters.shares * softmax(margins, axis=1)[..., np.newaxis]
     width = model.n_classes * count
     order = np.argsort(-shares.reshape(-1, width), axis=1, kind="stable")[:, :count]
     order += width * np.arange(stop - start)[:, np.newaxis]
-    records = np.empty(order.shape, _RECORD)
-    records["edge"], records["share"] = voters.edges.take(order), shares.take(order)
-    records["distance"] = voters.distances.take(order)
-    return records
+    found = np.empty(order.shape, _FIELDS)
+    found["edge"], found["share"] = voters.edges.take(order), shares.take(order)
+    found["distance"] = voters.distances.take(order)
+    return found

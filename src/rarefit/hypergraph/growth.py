@@ -7,15 +7,15 @@ with new ones, grown where samples lie nearer to another class than to their own
 
 import numpy as np
 
+from rarefit._data.examples import Examples
 from rarefit._kernels import confidence, neighbours
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import search
-from rarefit._table.examples import Examples
 from rarefit._types import Floats, Indices
 from rarefit.hypergraph.edges import Edges
 
-ROUNDS = 3
-_REPLACED = 0.25  # of a class's hyperedges, in a round
+# Each round replaces this share of a class's hyperedges. Further rounds gain no G-mean.
+ROUNDS, _REPLACED = 3, 0.25
 
 
 def share_out(budget: int, available: Indices) -> Indices:
@@ -33,9 +33,9 @@ class Growth:
         self, train: Examples, points: Floats, budget: int, rng: np.random.Generator
     ) -> None:
         self._train, self._rng = train, rng
-        self._rows = np.flatnonzero(train.masses)
+        self._rows = np.flatnonzero(train.weights)
         self._points = points if len(self._rows) == len(points) else points[self._rows]
-        self._labels, self._masses = train.labels[self._rows], train.masses[self._rows]
+        self._labels, self._weights = train.labels[self._rows], train.weights[self._rows]
         self._members = [np.flatnonzero(self._labels == k) for k in range(train.n_classes)]
         parts = share_out(budget, np.bincount(self._labels))
         self.seeds = np.concatenate(
@@ -47,10 +47,12 @@ class Growth:
 
     def replace_poor(self) -> None:
         """One round. Only the samples that lose a nearest hyperedge search all of them again."""
-        confidences, keepers, needs = self._measure()
-        worth = confidences * np.bincount(keepers, self._masses * needs)
-        is_spare = np.ones(len(needs), bool)
+        confidences, prototypes, difficulties = self._measure()
+        is_spare = np.ones(len(difficulties), bool)
         is_spare[self.seeds] = False
+        # A sample that lies right on a hyperedge needs no other, but does need that one.
+        is_on_edge = is_spare & (self.distances[np.arange(len(is_spare)), self._labels] == 0)
+        worth = confidences * np.bincount(prototypes, self._weights * (difficulties + is_on_edge))
         is_new = np.zeros(len(self.seeds), bool)
         for label, members in enumerate(self._members):
             edges, spare = (
@@ -59,9 +61,9 @@ class Growth:
             )
             count = min(int(_REPLACED * len(edges)), len(spare))
             poor = edges[worth[edges].argsort(kind="stable")[:count]]
-            # The first few of a race draw without replacement, in proportion to need.
-            times = self._rng.exponential(size=len(spare)) / (needs[spare] + 1e-12)
-            self.seeds[poor], is_new[poor] = spare[times.argsort()[:count]], True
+            # Weighted sampling without replacement, by exponential keys.
+            keys = self._rng.exponential(size=len(spare)) / (difficulties[spare] + 1e-12)
+            self.seeds[poor], is_new[poor] = spare[keys.argsort()[:count]], True
         if not is_new.any():
             return
         is_stale = is_new[self.nearest].any(1)
@@ -72,24 +74,24 @@ class Growth:
         self.distances[rest] = np.minimum(distances, self.distances[rest])
 
     def edges(self) -> Edges:
-        """Each inherits its sample's categories, and the mean numbers of the rows that it keeps."""
-        confidences, keepers, _ = self._measure()
+        """Each inherits its sample's categories, and the mean numbers of the rows nearest to it."""
+        confidences, prototypes, _ = self._measure()
         block, labels = self._train.block, self._labels[self.seeds]
         seeds = block.take(self._rows[self.seeds])
         numbers = confidence.centre(
-            block.numbers, self._rows, keepers, self._masses, seeds.numbers.astype(np.float64)
+            block.numbers, self._rows, prototypes, self._weights, seeds.numbers.astype(np.float64)
         )
-        masses = np.bincount(keepers, self._masses) / self._train.class_totals[labels]
-        return Edges(numbers, seeds.slot_matrix(), labels, masses.clip(1e-12, 1), confidences)
+        masses = np.bincount(prototypes, self._weights) / self._train.class_totals[labels]
+        return Edges(numbers, seeds.levels(), labels, masses.clip(1e-12, 1), confidences)
 
     def _measure(self) -> tuple[Floats, Indices, Floats]:
         own_edges = np.full(len(self._rows), -1)
         own_edges[self.seeds] = np.arange(len(self.seeds))
-        related, keepers, needs = confidence.relate(
-            self.nearest, self.distances, own_edges, self._labels, self._masses, len(self.seeds)
+        related, prototypes, difficulties = confidence.relate(
+            self.nearest, self.distances, own_edges, self._labels, self._weights, len(self.seeds)
         )
         labels, totals = self._labels[self.seeds], self._train.class_totals
-        return confidence.confidence(related, labels, totals), keepers, needs
+        return confidence.confidence(related, labels, totals), prototypes, difficulties
 
     def _search(self, samples: Indices, edges: Indices) -> tuple[Indices, Floats]:
         """The samples' nearest of these hyperedges in each class, their own aside."""

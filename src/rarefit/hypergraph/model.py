@@ -7,21 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rarefit._fitting.calibration import Calibration
+from rarefit._data.block import Block
 from rarefit._kernels import neighbours
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import query_work
-from rarefit._table.block import Block
-from rarefit._types import Floats, Indices
+from rarefit._types import Floats, Indices, Record
 from rarefit.hypergraph.edges import Edges
 from rarefit.hypergraph.embedding import Embedding
 
-_SURE = 3.0  # beyond this log-ratio of votes, more of it says less and less
+# A small radius gives log-ratios with long tails. Beyond this one they grow as their log.
+_SURE = 3.0
+_EMBEDDING_WORK = 30  # in reads of the row
 
 
 class Voters(NamedTuple):
-    """As [row, class, rank]: the hyperedges with the most say in each class's vote."""
+    """Rows' scores and, as [row, class, rank], the largest voters of each class."""
 
+    scores: Floats  # [row, score], of the whole vote
     edges: Indices
     shares: Floats  # of their class's vote; 0 where the class has no more voters
     distances: Floats
@@ -41,15 +43,33 @@ class Hypergraph(ABC):
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    def to_record(self) -> Record:
+        return {
+            "embedding": self.embedding.to_record(),
+            "edges": self.edges.to_record(),
+            "positions": self.positions,
+            "n_classes": self.n_classes,
+            "relative_radius": self.relative_radius,
+            "n_iter": self.n_iter,
+            "samples": None,
+        }
+
+    @staticmethod
+    def fields_of(record: Record) -> tuple[Embedding, Edges, Floats, int, float, int]:
+        """The inverse of `to_record`, up to a subclass's own fields."""
+        parts = Embedding.from_record(record["embedding"]), Edges.from_record(record["edges"])
+        counts = record["n_classes"], record["relative_radius"], record["n_iter"]
+        return *parts, record["positions"], *counts
+
     @cached_property
     def points(self) -> Points:
         return Points(self.positions, self.edges.labels, self.n_classes, self.edges.masses)
 
     def row_work(self, block: Block) -> float:
-        return 30 * block.row_work + query_work(self.points)
+        return _EMBEDDING_WORK * block.row_work + query_work(self.points)
 
     @abstractmethod
-    def log_odds(self, block: Block, start: int, stop: int) -> Floats: ...
+    def scores(self, block: Block, start: int, stop: int) -> Floats: ...
 
     @abstractmethod
     def voters(self, queries: Floats, count: int) -> Voters: ...
@@ -63,8 +83,6 @@ class SmoothVote(Hypergraph):
     is about as large, ignores a stray point, and is known before the search: one sweep will do.
     """
 
-    calibration: Calibration
-
     @cached_property
     def _cloud(self) -> tuple[Floats, float]:
         return self.positions.mean(0), float(self.positions.var(0).sum())
@@ -75,18 +93,18 @@ class SmoothVote(Hypergraph):
         squares = np.einsum("ij,ij->i", offsets, offsets).astype(np.float64) + variance
         return 2 * self.relative_radius * np.sqrt(squares.clip(1e-12))
 
-    def log_odds(self, block: Block, start: int, stop: int) -> Floats:
+    def scores(self, block: Block, start: int, stop: int) -> Floats:
         queries = self.embedding.points(block, start, stop)
         votes = neighbours.votes(self.points, queries, self.bandwidths(queries))
-        return self.calibration(scores_of(votes[..., 0]))
+        return scores_of(votes[..., 0])
 
     def voters(self, queries: Floats, count: int) -> Voters:
         bandwidths = self.bandwidths(queries)
-        totals = neighbours.votes(self.points, queries, bandwidths)
-        edges, keys = neighbours.nearest(self.points, queries, None, bandwidths, count)
+        totals, edges, keys = neighbours.votes_and_voters(self.points, queries, bandwidths, count)
         widths = bandwidths[:, np.newaxis, np.newaxis]
         distances = (keys + widths * np.log(self.edges.masses[edges])).clip(0)
-        return Voters(edges, np.exp((-keys / widths - totals).clip(max=0)), distances)
+        shares = np.exp((-keys / widths - totals).clip(max=0))
+        return Voters(scores_of(totals[..., 0]), edges, shares, distances)
 
 
 def scores_of(votes: Floats) -> Floats:

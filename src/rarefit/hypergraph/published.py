@@ -5,22 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
-from rarefit._fitting.sampling import draw_all
-from rarefit._fitting.settings import Settings
+from rarefit._data.block import Block
+from rarefit._data.examples import Examples
+from rarefit._data.features import Features
+from rarefit._data.training import TrainingData
+from rarefit._decision.scores import Scores
 from rarefit._kernels import confidence, neighbours
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import search
-from rarefit._table.block import Block
-from rarefit._table.examples import Examples
-from rarefit._table.schema import Schema
-from rarefit._table.training import TrainingData
-from rarefit._types import Floats, Indices
+from rarefit._logistic import layout
+from rarefit._types import Floats, Indices, Record
+from rarefit._validation.folds import Folds, Scorer
+from rarefit._validation.sampling import draw_all
+from rarefit._validation.settings import Settings
 from rarefit.hypergraph import rates
 from rarefit.hypergraph.edges import Edges
 from rarefit.hypergraph.embedding import Embedding
 from rarefit.hypergraph.model import Hypergraph, Voters
 from rarefit.hypergraph.scaling import Scaling
 
+# The paper's constants, and our readings where it has none.
 EDGES_PER_SAMPLE = 5
 MOST_ROUNDS = 20
 _INHERITED = 0.7
@@ -35,18 +39,22 @@ class CountedVote(Hypergraph):
 
     samples: Floats
 
+    def to_record(self) -> Record:
+        return super().to_record() | {"samples": self.samples}
+
     @cached_property
     def _sample_points(self) -> Points:
         return Points(self.samples, np.zeros(len(self.samples), int), 1)
 
-    def log_odds(self, block: Block, start: int, stop: int) -> Floats:
+    def scores(self, block: Block, start: int, stop: int) -> Floats:
         queries = self.embedding.points(block, start, stop)
         return imbalance_aware_vote(self._count(queries), self.edges.labels)
 
     def voters(self, queries: Floats, count: int) -> Voters:
-        counts = self._count(queries)[..., np.newaxis]
+        counts = self._count(queries)
+        scores, counts = imbalance_aware_vote(counts, self.edges.labels), counts[..., np.newaxis]
         edges, distances = neighbours.nearest(self.points, queries, count=count)
-        return Voters(edges, (np.arange(count) < counts) / counts.clip(1), distances)
+        return Voters(scores, edges, (np.arange(count) < counts) / counts.clip(1), distances)
 
     def _count(self, queries: Floats) -> Floats:
         limits = squared_radii(
@@ -65,13 +73,13 @@ def or_five_nearest(
     found: Floats, points: Points, queries: Floats, n_threads: int | None
 ) -> Floats:
     """The masses `found` by class. Where there were none, those of the five nearest and ties."""
-    is_lonely = ~found.any(1)
-    lonely = queries[is_lonely]
-    distances = search(neighbours.nearest, points, lonely, n_threads=n_threads, count=_NEAREST)[1]
+    is_empty = ~found.any(1)
+    isolated = queries[is_empty]
+    distances = search(neighbours.nearest, points, isolated, n_threads=n_threads, count=_NEAREST)[1]
     fifth = np.sort(distances.reshape(-1, 2 * _NEAREST).astype(np.float64))[:, _NEAREST - 1]
     found = found.copy()
-    found[is_lonely] = search(
-        neighbours.within, points, lonely, fifth**2 * _ROUNDING, n_threads=n_threads
+    found[is_empty] = search(
+        neighbours.within, points, isolated, fifth**2 * _ROUNDING, n_threads=n_threads
     )
     return found
 
@@ -89,46 +97,71 @@ def train_published(
     max_edges: int | None,
     min_confidence: float,
     settings: Settings,
+) -> tuple[CountedVote, Scores | None]:
+    """The paper has no folds. Where the user asks for them, they only judge the model."""
+    sample = draw_all(data)
+
+    def fit(train: Examples) -> CountedVote:
+        train = train.take(np.flatnonzero(train.weights))
+        neighbourhoods = _Neighbourhoods(train, data.features, relative_radius, settings.rng)
+        return _replace_failing(neighbourhoods, max_edges, min_confidence, settings)
+
+    def scorer(model: CountedVote) -> Scorer:
+        return lambda rows: model.scores(sample.block.take(rows), 0, len(rows))
+
+    model = fit(sample)
+    if settings.cv is None and not data.has_groups:
+        return model, None
+    folds = Folds(data, sample, settings)
+    return model, folds.judge(list(map(scorer, folds.fit(fit))), scorer(model))
+
+
+def _replace_failing(
+    neighbourhoods: "_Neighbourhoods",
+    max_edges: int | None,
+    min_confidence: float,
+    settings: Settings,
 ) -> CountedVote:
     """Classify the samples, replace the hyperedges that fail, and repeat."""
-    nursery = _Nursery(data, relative_radius, settings.rng)
-    samples, sample = nursery.samples, nursery.sample
+    samples, sample = neighbourhoods.samples, neighbourhoods.sample
     seeds = np.tile(settings.rng.permutation(len(sample)), EDGES_PER_SAMPLE)[:max_edges]
-    edges, positions = nursery.grow(seeds)
-    counts = nursery.votes(positions, edges.labels)
+    edges, positions = neighbourhoods.grow(seeds)
+    counts = neighbourhoods.votes(positions, edges.labels)
     settings.expect(MOST_ROUNDS)
     for n_rounds in range(MOST_ROUNDS + 1):
         points = Points(positions, edges.labels, 2)
-        voted = or_five_nearest(counts, points, samples, data.n_threads)
+        voted = or_five_nearest(counts, points, samples, sample.block.n_threads)
         is_right = (imbalance_aware_vote(voted, edges.labels)[:, 0] > 0) == sample.labels
         failing = np.flatnonzero((edges.confidences < min_confidence) | (edges.confidences == 0))
-        accuracy = np.average(is_right, weights=sample.masses)
+        accuracy = np.average(is_right, weights=sample.weights)
         if accuracy > _GOOD_ACCURACY or not len(failing) or n_rounds == MOST_ROUNDS:
             break
-        counts -= nursery.votes(positions[failing], edges.labels[failing])
-        new, positions[failing] = nursery.grow(
+        counts -= neighbourhoods.votes(positions[failing], edges.labels[failing])
+        new, positions[failing] = neighbourhoods.grow(
             settings.rng.integers(len(sample), size=len(failing))
         )
-        counts += nursery.votes(positions[failing], new.labels)
-        edges.numbers[failing], edges.slots[:, failing] = new.numbers, new.slots
+        counts += neighbourhoods.votes(positions[failing], new.labels)
+        edges.numbers[failing], edges.levels[:, failing] = new.numbers, new.levels
         edges.labels[failing], edges.confidences[failing] = new.labels, new.confidences
         settings.advance()
-    return CountedVote(nursery.embedding, edges, positions, 2, relative_radius, n_rounds, samples)
+    embedding, radius = neighbourhoods.embedding, neighbourhoods.relative_radius
+    return CountedVote(embedding, edges, positions, 2, radius, n_rounds, samples)
 
 
-class _Nursery:
+class _Neighbourhoods:
     """The training samples with their neighbourhoods, from which hyperedges grow."""
 
     def __init__(
-        self, data: TrainingData, relative_radius: float, rng: np.random.Generator
+        self, sample: Examples, features: Features, relative_radius: float, rng: np.random.Generator
     ) -> None:
-        self._schema, self._rng, self._n_threads = data.schema, rng, data.n_threads
-        self.sample, self.embedding = _embed(data)
+        self._schema, self._rng, self._n_threads = features.schema, rng, sample.block.n_threads
+        self.relative_radius = relative_radius
+        self.sample, self.embedding = _embed(sample, features)
         self.samples = self.embedding.points(self.sample.block)
         numbers = self.sample.block.numbers
         self._ranges = numbers.min(0), numbers.max(0)
-        self._levels = [np.unique(slots) for slots in self.sample.block.slots()]
-        labels, masses = self.sample.labels, self.sample.masses
+        self._levels = [np.unique(levels) for levels in self.sample.block.levels()]
+        labels, masses = self.sample.labels, self.sample.weights
         own = np.arange(len(labels), dtype=np.int32)
         self._plain = Points(self.samples, labels, 2, masses, own)
         extremes = self._search(neighbours.extremes, self._plain, self.samples, own)
@@ -148,7 +181,7 @@ class _Nursery:
         labels[shares[:, minority] > shares[:, 1 - minority]] = minority
         confidences = confidence.confidence(related, labels, totals)
         return Edges(
-            block.numbers, block.slot_matrix(), labels, np.ones(len(seeds)), confidences
+            block.numbers, block.levels(), labels, np.ones(len(seeds)), confidences
         ), positions
 
     def votes(self, positions: Floats, labels: Indices) -> Floats:
@@ -163,35 +196,34 @@ class _Nursery:
         is_drawn = self._rng.permuted(np.tile(pattern, (len(seeds), 1)), axis=1)
         drawn = self._rng.uniform(*self._ranges, parents.numbers.shape)
         numbers = np.where(is_drawn[:, self._schema.numeric], drawn, parents.numbers)
-        slots = parents.slot_matrix()
-        for row, index, levels in zip(slots, self._schema.nominal, self._levels, strict=True):
+        inherited = parents.levels()
+        for row, index, levels in zip(inherited, self._schema.nominal, self._levels, strict=True):
             row[is_drawn[:, index]] = self._rng.choice(levels, is_drawn[:, index].sum())
-        return parents.with_rows(numbers, slots)
+        return parents.with_rows(numbers, inherited)
 
     def _search(self, *arguments: object) -> Floats:
         return search(*arguments, n_threads=self._n_threads)  # type: ignore[arg-type]
 
 
-def _embed(data: TrainingData) -> tuple[Examples, Embedding]:
-    """All rows with their gaps filled, and the paper's distance: range scaling and plain VDM."""
-    schema, sample = data.schema, draw_all(data)
+def _embed(sample: Examples, features: Features) -> tuple[Examples, Embedding]:
+    """The rows with their gaps filled, and the paper's distance: range scaling and plain VDM."""
     block = sample.block.take(slice(None), dense=True)
-    stand_ins = _modes_for_gaps(schema, rates.class_masses(sample).sum(1))
-    numbers = np.where(np.isnan(block.numbers), schema.fills, block.numbers)
-    sample = replace(sample, block=block.with_rows(numbers, stand_ins[block.slot_matrix()]))
+    stand_ins = _modes_for_gaps(features, rates.level_totals(sample).sum(1))
+    numbers = np.where(np.isnan(block.numbers), features.fills, block.numbers)
+    sample = replace(sample, block=block.with_rows(numbers, stand_ins[block.levels()]))
     prior = sample.class_totals / sample.class_totals.sum()
-    table = rates.coordinates(rates.class_masses(sample), prior, 0)[stand_ins]
-    # The paper has no gap indicators.
-    weights = np.repeat([1.0, 0, 1], [len(schema.numeric), len(schema.gaps), len(schema.nominal)])
-    scaling = Scaling.by_range(numbers, schema.fills)
-    return sample, Embedding(scaling, table, np.zeros((0, schema.width)), weights)
+    table = rates.coordinates(rates.level_totals(sample), prior, 0)[stand_ins]
+    # The paper has no gap indicators, and no linear score.
+    counts = features.n_numbers, len(features.gaps), len(features.level_ranges)
+    no_scores = layout.lay_out(0, np.zeros((0, len(features))))
+    scaling = Scaling.by_range(numbers, features.fills)
+    return sample, Embedding(scaling, table, no_scores, np.repeat([1.0, 0, 1], counts))
 
 
-def _modes_for_gaps(schema: Schema, masses: Floats) -> Indices:
-    """Each slot itself, but a column's most frequent category in place of its gaps."""
-    stand_ins = np.arange(schema.width, dtype=np.int32)
-    for levels, first in zip(schema.levels, schema.offsets, strict=False):
+def _modes_for_gaps(features: Features, totals: Floats) -> Indices:
+    """Each feature itself, but a column's most frequent category in place of its gaps."""
+    stand_ins = np.arange(len(totals), dtype=np.int32)
+    for levels, places in zip(features.schema.levels.values(), features.level_ranges, strict=True):
         if len(levels) > 1 and levels[-1] is None:
-            gap = first + len(levels) - 1
-            stand_ins[gap] = first + masses[first:gap].argmax()
+            stand_ins[places[-1]] = places[0] + totals[places[0] : places[-1]].argmax()
     return stand_ins

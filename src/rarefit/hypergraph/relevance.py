@@ -1,33 +1,35 @@
-"""A weight for each coordinate, by how much it helps neighbours to predict the class."""
+"""A factor on each coordinate, by how much it helps neighbours to predict the class.
 
-from functools import reduce
-from operator import add
+This is neighbourhood components analysis with a diagonal metric.
+"""
 
 import numpy as np
 
-from rarefit._fitting import solver
+from rarefit._data.examples import Examples
 from rarefit._kernels import relevance
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import in_chunks
-from rarefit._table.examples import Examples
+from rarefit._logistic import solver
 from rarefit._types import Floats, Indices
 
-_SPREAD = 8.0  # the points' starting spread, in bandwidths of the vote
-_FLOOR = 0.03  # added to each probability, so that a mislabelled row has a bounded pull
-_BIAS = 1e-4
-_MOST_STEPS = 15
-_ROWS = 300  # of each class, and twice that of the commonest
-_MORE_ROWS = 900  # where there is only one fold to fit
+_SPREAD = 8.0  # the points' starting spread, in bandwidths: a few dozen neighbours then vote
+_FLOOR = 0.03  # added to each probability, so that a mislabelled row has a bounded influence
+_BIAS = 1e-4  # added to each squared distance, which has no slope at zero
+_MOST_STEPS, _TOLERANCE = 15, 1e-3  # the relevances are noisy well before either
+_LOG_RANGE = 9  # of a relevance, which keeps squared distances within float32
+# Time is quadratic in the rows. These are of each class, and twice as many of the commonest.
+_ROWS_IN_A_FOLD, _ROWS_IN_ALL = 300, 900
+_CURVATURE = 0.3  # of the likelihood in the log of the bandwidth, as a first guess for the solver
 
 
 def choose_rows(
     train: Examples, n_folds: int, rng: np.random.Generator
 ) -> tuple[Indices, Floats, Indices]:
     """The voters, their masses with each class adding up to 1, and which of them are voted on."""
-    size = max(_ROWS, _MORE_ROWS // n_folds) * 2 // train.n_classes + 1
+    size = max(_ROWS_IN_A_FOLD, _ROWS_IN_ALL // n_folds) * 2 // train.n_classes + 1
     # Priority sampling, which keeps the sums of uneven weights unbiased.
-    priorities = train.masses / (1 - rng.random(len(train)))
-    order = np.argsort(-priorities)[: np.count_nonzero(train.masses)]
+    priorities = train.weights / (1 - rng.random(len(train)))
+    order = np.argsort(-priorities)[: np.count_nonzero(train.weights)]
     by_class = [order[train.labels[order] == label] for label in range(train.n_classes)]
     commonest = max(by_class, key=len)
     n_queries = max(size // 2, min(size, *map(len, by_class)))
@@ -35,20 +37,20 @@ def choose_rows(
     for ranked in by_class:
         count = 2 * size if ranked is commonest else size
         voters.append(ranked[:count])
-        mass = train.masses[voters[-1]].clip(priorities[ranked[count : count + 1]].sum())
+        mass = train.weights[voters[-1]].clip(priorities[ranked[count : count + 1]].sum())
         masses.append(mass / mass.sum())
         is_query.append(np.arange(len(mass)) < n_queries)
     return np.concatenate(voters), np.concatenate(masses), np.flatnonzero(np.concatenate(is_query))
 
 
-def fit_weights(
+def fit_relevances(
     voters: Floats,
     queries: Floats,
     chosen: tuple[Indices, Floats, Indices],
     train: Examples,
     units: Indices,
 ) -> Floats:
-    """Maximise the class-balanced leave-one-out likelihood, under a prior of equal weights.
+    """Maximise the class-balanced leave-one-out likelihood, under a prior of equal relevances.
 
     `voters` and `queries` are the coordinates of the rows that `choose_rows` has `chosen`.
     """
@@ -62,18 +64,15 @@ def fit_weights(
     start = _SPREAD / (np.sqrt(voters.var(0).sum()) or 1)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
-        scales = (start * np.exp(logs.clip(-9, 9))).astype(np.float32)
+        scales = (start * np.exp(logs.clip(-_LOG_RANGE, _LOG_RANGE))).astype(np.float32)
         points = Points(voters * scales, labels, train.n_classes, masses, units, bias)
-        sums: Floats = reduce(add,
-            in_chunks(
-                relevance.likelihood, points, queries * scales, *by_query,
-                n_threads=train.block.n_threads, floor=_FLOOR,
-            )
-        )  # fmt: skip
-        # The weights' common size is only a bandwidth, so it is held loosely.
-        pull = penalty * (logs - logs.mean() * (1 - 0.5 / n_coordinates))
-        return float((pull * logs).sum() / 2 - sums[-1]), pull - sums[:-1]
+        arguments = relevance.likelihood, points, queries * scales, *by_query
+        parts = in_chunks(*arguments, n_threads=train.block.n_threads, floor=_FLOOR)
+        sums = np.sum(parts, axis=0)
+        # The relevances' common size is only a bandwidth, so it is held loosely.
+        shrinkage = penalty * (logs - logs.mean() * (1 - 0.5 / n_coordinates))
+        return float((shrinkage * logs).sum() / 2 - sums[-1]), shrinkage - sums[:-1]
 
-    estimate = solver.diagonal_estimate(np.full(n_coordinates, penalty + 0.3 / n_coordinates))
-    logs, _ = solver.minimize(loss, np.zeros(n_coordinates), estimate, 1e-3, _MOST_STEPS)
-    return np.exp(logs.clip(-9, 9))
+    inverse = solver.diagonal_inverse(np.full(n_coordinates, penalty + _CURVATURE / n_coordinates))
+    logs, _ = solver.minimize(loss, np.zeros(n_coordinates), inverse, _TOLERANCE, _MOST_STEPS)
+    return np.exp(logs.clip(-_LOG_RANGE, _LOG_RANGE))

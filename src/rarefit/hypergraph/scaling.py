@@ -1,17 +1,17 @@
 """Numeric columns in comparable units. No label is involved."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from rarefit._table.block import Block, NotFiniteError
-from rarefit._types import Floats
+from rarefit._data.block import Block, NotFiniteError
+from rarefit._types import Floats, Record
 
 _KNEE = 1.5  # in robust standard deviations: where the scale turns from linear to logarithmic
 _FARTHEST = 1e12  # keeps a squared distance within float32
-_ROWS_TO_MEASURE = 4096
-_CELLS_AT_ONCE = 2**16
+_ROWS_TO_MEASURE = 4096  # which give a spread to 2%
+_CELLS_AT_ONCE = 2**16  # whose temporaries stay in cache
 
 
 @dataclass
@@ -24,13 +24,13 @@ class Scaling:
     gains: Floats | None = None
 
     @classmethod
-    def by_range(cls, numbers: Floats, fills: Floats) -> "Scaling":
+    def by_range(cls, numbers: Floats, fills: Floats) -> Self:
         """The paper's scaling, to the range from 0 to 1."""
         filled = np.where(np.isnan(numbers), fills, numbers)
         return cls(fills, filled.min(0), _inverse(np.ptp(filled, axis=0)))
 
     @classmethod
-    def robust(cls, numbers: Floats, fills: Floats, rng: np.random.Generator) -> "Scaling":
+    def robust(cls, numbers: Floats, fills: Floats, rng: np.random.Generator) -> Self:
         """Unit variance, with long tails drawn in so that a few rows do not set the scale."""
         some = numbers[rng.permutation(len(numbers))[:_ROWS_TO_MEASURE]]
         ordered = np.sort(np.where(np.isnan(some), fills, some), axis=0)
@@ -42,6 +42,14 @@ class Scaling:
         scales = _inverse(_KNEE * spreads)
         deviations = np.arcsinh((ordered - centres) * scales).std(0)
         return cls(fills, centres, scales, 1 / np.where(deviations > 0, deviations, 1))
+
+    def to_record(self) -> Record:
+        affine = {"centres": self.centres, "scales": self.scales}
+        return {"fills": self.fills, **affine, "gains": self.gains}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls(record["fills"], record["centres"], record["scales"], record["gains"])
 
     def apply(
         self, block: Block, start: int = 0, stop: int | None = None, dtype: Any = np.float32

@@ -1,126 +1,118 @@
 """How the default hypergraph is trained.
 
-Each fold learns its own rates, weights and hyperedges, and votes on the rows that it holds out.
-Those votes choose the radius, the calibration and the threshold. The final model takes the
-folds' mean weights, and grows from the whole sample.
+Each fold learns its own rates, relevances and hyperedges, and votes on the rows that it holds out.
+Those votes choose the radius. The final model takes the folds' mean relevances, and grows from
+the whole sample.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rarefit._fitting.calibration import Calibration
-from rarefit._fitting.decision import Decision, decide
-from rarefit._fitting.folds import Folds, make_folds
-from rarefit._fitting.scored import Scored
-from rarefit._fitting.settings import Settings
+from rarefit._data.examples import Examples
+from rarefit._data.training import TrainingData
+from rarefit._decision.scores import Scores
 from rarefit._kernels import neighbours
 from rarefit._kernels.search import search
-from rarefit._table.examples import Examples
-from rarefit._table.training import TrainingData
-from rarefit._types import Floats
-from rarefit.hypergraph import radius
+from rarefit._types import Floats, Indices
+from rarefit._validation import selection
+from rarefit._validation.folds import Folds
+from rarefit._validation.pilot import Pilot
+from rarefit._validation.settings import Settings
 from rarefit.hypergraph.growth import ROUNDS, Growth
 from rarefit.hypergraph.model import SmoothVote, scores_of
 from rarefit.hypergraph.space import Space
-from rarefit.linear.pilot import Pilot
 
-MOST_EDGES = 3000  # for max_edges="auto"
-_RARE_ROWS, _COMMON_ROWS = 8000, 12000  # in the sample
-_PLENTY = 4000  # rare rows, of which a quarter can be spared
-_USUAL_RADIUS = 0.025  # where too few rows are known to choose one
+# For max_edges="auto": half of the rows, so that there are others to replace the poor ones with.
+# Prediction time is in proportion, and beyond the most, quality hardly grows.
+_FEWEST_EDGES, MOST_EDGES = 100, 3000
+# The sample: several rows for each hyperedge. A table of more than the usual cells' rows gets a
+# larger one, as far as it is narrow enough to keep that within them.
+_RARE_ROWS, _COMMON_ROWS = 8000, 12000
+_USUAL_ROWS, _USUAL_COLUMNS, _LARGEST_FACTOR = 100_000, 50, 2.5
+_SPARE_ROWS = 1.2  # for each hyperedge that is asked for, since the sample's size is random
+_WIDEST_RADIUS = 0.16  # nearly the class means; each further rung of the ladder is half of that
+_USUAL_RUNG = 2.7  # the mean choice on public sets, for tables too small to choose
+# Log-odds against each halving: where the evidence is level, a smoother vote is the safer one.
+_RUNG_PRIOR = 0.5
+
+
+@dataclass
+class _Grown:
+    """A model, with the points of all the sample's rows."""
+
+    model: SmoothVote
+    points: Floats
+    n_threads: int | None
+
+    def scores(self, rows: Indices) -> Floats:
+        return self.ladder(rows, all_rungs=False)[..., 0]
+
+    def ladder(self, rows: Indices, *, all_rungs: bool = True) -> Floats:
+        """[row, score, rung], with the radius halved at each rung."""
+        queries = self.points[rows]
+        arguments = self.model.points, queries, self.model.bandwidths(queries)
+        votes = search(neighbours.votes, *arguments, n_threads=self.n_threads, all_rungs=all_rungs)
+        return scores_of(votes)
 
 
 def train(
     data: TrainingData, relative_radius: float | None, max_edges: int | None, settings: Settings
-) -> tuple[SmoothVote, Decision]:
-    """The calibrated model and its threshold. None stands for "auto"."""
+) -> tuple[SmoothVote, Scores]:
+    """None stands for "auto"."""
     sample = _draw(data, max_edges or MOST_EDGES, settings)
-    builder = _Builder(Space(data, sample, settings.rng), max_edges, settings)
-    # Hyperedges grown anew score a little differently, which on a large table is more than a
-    # limit's margin. There the model that was validated is the one to keep.
-    is_large = np.bincount(sample.labels).min() >= _PLENTY and len(sample) > 2 * (max_edges or 0)
-    keeps_fold = is_large and settings.has_limit and settings.cv is None
-    folds = make_folds(data, sample, replace(settings, cv=4) if keeps_fold else settings)
-    folds.folds = folds.folds[: 1 if keeps_fold else None]
-    settings.expect(len(folds.folds) + 1)
+    space, folds = Space(data, sample, settings.rng), Folds(data, sample, settings)
 
-    models: list[SmoothVote] = []
-    held_out = None
-    if folds.folds:
-        models, held_out = _validate(builder, sample, folds, relative_radius)
-    if not models:
-        weights = builder.space.learn_weights(sample, folds.units, 1)
-        model = builder.build(sample, weights, relative_radius or _USUAL_RADIUS)[0]
-    elif keeps_fold:
-        [model] = models
-    else:
-        weights = np.sqrt(np.mean([model.embedding.weights**2 for model in models], axis=0))
-        model = builder.build(sample, weights, models[0].relative_radius)[0]
+    def grow(train: Examples, relevances: Floats | None = None) -> _Grown:
+        if relevances is None:
+            relevances = space.learn_relevances(train, folds.units, max(len(folds), 1))
+        return _grow(space, train, relevances, max_edges, settings.rng)
 
-    def own_scores() -> Scored:
-        points = model.embedding.place(builder.space.scaled)
-        return Scored.in_sample(sample, scores_of(builder.vote(model, points)[..., 0]))
-
-    decision = decide(held_out, own_scores, settings.metric, data.class_totals)
-    return replace(model, calibration=decision.calibration), decision
+    settings.expect(1)
+    by_fold = folds.fit(grow)
+    squares = [grown.model.embedding.relevances**2 for grown in by_fold]
+    final = grow(sample, np.sqrt(np.mean(squares, axis=0)) if folds else None)
+    relative_radius = relative_radius or _choose_radius(folds, by_fold, settings)
+    for grown in (*by_fold, final):
+        grown.model.relative_radius = relative_radius
+    settings.advance()
+    return final.model, folds.judge([grown.scores for grown in by_fold], final.scores)
 
 
 def _draw(data: TrainingData, max_edges: int, settings: Settings) -> Examples:
-    # A long table earns a larger sample, as far as it is narrow enough to keep that small.
-    factor = np.clip(min(data.n_weighted_rows / 100_000, 50 / data.schema.n_columns), 1, 2.5)
-    rare = max(factor * _RARE_ROWS / (data.n_classes - 1), 1.2 * max_edges)
-    common = max(factor * _COMMON_ROWS, 1.2 * max_edges)
-    sample = Pilot(data, settings.seed).draw(rare, common, at_least=1.2 * max_edges)
+    factor = min(data.n_weighted_rows / _USUAL_ROWS, _USUAL_COLUMNS / data.schema.n_columns)
+    factor, fewest = np.clip(factor, 1, _LARGEST_FACTOR), _SPARE_ROWS * max_edges
+    rare = max(factor * _RARE_ROWS / (data.n_classes - 1), fewest)
+    common = max(factor * _COMMON_ROWS, fewest)
+    sample = Pilot(data, settings.seed).draw(rare, common, at_least=fewest)
     return replace(sample, block=sample.block.take(slice(None), dense=True))
 
 
-class _Builder:
-    def __init__(self, space: Space, max_edges: int | None, settings: Settings) -> None:
-        self.space, self.settings, self._max_edges = space, settings, max_edges
-
-    def build(
-        self, train: Examples, weights: Floats, relative_radius: float
-    ) -> tuple[SmoothVote, Floats]:
-        """An uncalibrated model, and the points of all the sample's rows."""
-        embedding = self.space.embedding(train, weights)
-        points = embedding.place(self.space.scaled)
-        budget = self._max_edges or min(
-            MOST_EDGES, max(int(np.count_nonzero(train.masses)) // 2, 100)
-        )
-        growth = Growth(train, points, max(budget, train.n_classes), self.settings.rng)
-        for _ in range(ROUNDS):
-            growth.replace_poor()
-        edges = growth.edges()
-        positions = embedding.points(edges.block(like=train.block))
-        self.settings.advance()
-        arguments = positions, train.n_classes, relative_radius, ROUNDS, Calibration(1, np.zeros(1))
-        return SmoothVote(embedding, edges, *arguments), points
-
-    def vote(self, model: SmoothVote, queries: Floats, all_rungs: bool = False) -> Floats:
-        arguments = model.points, queries, model.bandwidths(queries)
-        n_threads = self.space.scaled.n_threads
-        return search(neighbours.votes, *arguments, n_threads=n_threads, all_rungs=all_rungs)
+def _grow(
+    space: Space,
+    train: Examples,
+    relevances: Floats,
+    max_edges: int | None,
+    rng: np.random.Generator,
+) -> _Grown:
+    embedding = space.embedding(train, relevances)
+    points, n_rows = embedding.place(space.scaled), int(np.count_nonzero(train.weights))
+    budget = max_edges or min(max(n_rows // 2, _FEWEST_EDGES), MOST_EDGES)
+    growth = Growth(train, points, max(budget, train.n_classes), rng)
+    for _ in range(ROUNDS):
+        growth.replace_poor()
+    edges = growth.edges()
+    positions = embedding.points(edges.block(like=train.block))
+    model = SmoothVote(embedding, edges, positions, train.n_classes, _WIDEST_RADIUS, ROUNDS)
+    return _Grown(model, points, train.block.n_threads)
 
 
-def _validate(
-    builder: _Builder, sample: Examples, folds: Folds, relative_radius: float | None
-) -> tuple[list[SmoothVote], Scored]:
-    """The folds' models at the chosen radius, and their held-out scores."""
-    trials = []
-    for fold in folds.folds:
-        weights = builder.space.learn_weights(fold.train, folds.units, len(folds.folds))
-        model, points = builder.build(fold.train, weights, radius.WIDEST)
-        trials.append((model, points[fold.test]))
-
-    def held_out(at: float, *, all_rungs: bool) -> list[Scored]:
-        votes = [builder.vote(replace(m, relative_radius=at), q, all_rungs) for m, q in trials]
-        rungs = np.moveaxis(np.concatenate(votes), 2, 0)
-        return [Scored.held_out(sample, folds.rows, scores_of(rung)) for rung in rungs]
-
-    if relative_radius is None:
-        ladder = held_out(radius.WIDEST, all_rungs=True)
-        relative_radius = radius.choose_radius(ladder, builder.settings.metric)
-    [scored] = held_out(relative_radius, all_rungs=False)
-    models = [replace(model, relative_radius=relative_radius) for model, _ in trials]
-    return models, folds.allow_for_units(scored)
+def _choose_radius(folds: Folds, by_fold: list[_Grown], settings: Settings) -> float:
+    rung = _USUAL_RUNG
+    if folds:
+        values = np.moveaxis(folds.predict([grown.ladder for grown in by_fold]), 2, 0)
+        usual = folds.held_out(np.ascontiguousarray(values[int(rung)]))
+        weights = selection.class_weights(selection.balanced_log_odds(usual), settings.metric)
+        merits = (selection.merit_by_likelihood(usual.with_values(v), weights) for v in values)
+        rung = selection.choose(merits, _RUNG_PRIOR)
+    return _WIDEST_RADIUS / 2**rung

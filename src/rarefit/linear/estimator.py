@@ -2,16 +2,21 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from rarefit._checks import check_number, is_auto
-from rarefit._estimator import Fitted, RareClassifier
-from rarefit._fitting.decision import Decision
-from rarefit._fitting.settings import Settings
-from rarefit._table.table import make_table
-from rarefit._table.training import TrainingData
+from rarefit._data.training import TrainingData
+from rarefit._decision.scores import Scores
+from rarefit._estimator import RareClassifier
+from rarefit._fitted import Fitted
+from rarefit._validation.settings import Settings
 from rarefit.linear.model import LinearModel
 from rarefit.linear.published import train_published
+from rarefit.linear.tables import coefficient_table
 from rarefit.linear.training import train
 from rarefit.metrics import Metric
+
+_FAR = 1e4  # a score whose probability rounds to 0 or 1
 
 
 class MetricLogisticRegression(RareClassifier[LinearModel]):
@@ -25,8 +30,9 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
     metric : "gmean", "f1", "mcc" or an object from `rarefit.metrics`
         What to train for, and what `score` returns.
     C : float or "auto"
-        The inverse strength of the penalty on standardised weights. "auto" cross-validates it,
-        unless there are 25 rare rows or more for each weight, when it hardly matters.
+        How closely to fit the metric: the penalty on standardised weights is 1 / C, and the
+        likelihood's weight falls with it. "auto" cross-validates it, unless there are 25 rare
+        rows or more for each weight, when it hardly matters.
     algorithm : "default" or "published"
         "published" is the paper's solver, with no penalty, likelihood or calibration.
     pos_label : label, optional
@@ -34,7 +40,7 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
         0/1 and -1/1 labels, and otherwise the rarer class.
     cv : int, splitter or iterable of (train, test), optional
         The folds behind C, the calibration, the threshold and `estimate`. By default there are
-        five stratified ones, where the fit needs any.
+        five stratified ones; a fixed C does without, unless there are groups or a limit.
     categorical_features : names, positions or a mask, optional
         Numeric columns that hold category codes. Text and category columns need no mention.
     n_threads : int, optional
@@ -47,9 +53,11 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
     Attributes
     ----------
     coef_, intercept_ : ndarray
-        The logit of ``predict_proba(X)[:, 1]`` in the columns' own units, or a row for each of
-        three or more classes. `coef_table` names the weights.
+        The score, in log-odds of ``classes_[1]`` and the columns' own units, or a row for each of
+        three or more classes. `coef_table` names the weights, and `calibration_table` takes a
+        score to its probability.
     C_ : float
+        Passed as C, it gives the same weights; with ``cv=5``, the same threshold too.
     n_iter_ : int
         The solver's steps in the final fit.
     threshold_ : float, or ndarray with three or more classes
@@ -103,19 +111,43 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
             and "missing" for one added at a gap. ``weight`` is in log-odds of ``classes_[1]``,
             or of ``class`` with three or more.
         """
-        fitted = self._fitted
-        return make_table(fitted.model.table(fitted.schema, fitted.target), fitted.schema.backend)
+        return self._table(coefficient_table(self._fitted.features, self.coef_, self.classes_))
+
+    def calibration_table(self) -> Any:
+        """How the score from `coef_table` becomes the log-odds of ``classes_[1]``.
+
+        A linear score is seldom right at both ends, so with two classes it is bent to fit the
+        rates of held-out rows. With more, the probabilities are the softmax of the scores.
+
+        Returns
+        -------
+        table
+            ``score`` and ``log_odds`` at each bend, and far out on both sides. Between them,
+            interpolate: ``np.interp(scores, table["score"], table["log_odds"])``.
+        """
+        calibration = self._fitted.decision.calibration
+        scores = np.concatenate([[-_FAR], calibration.knots, [_FAR]])
+        points = np.array([scores, calibration.bend(scores[:, np.newaxis])[:, 0]])
+        if self._fitted.target.is_flipped:
+            points = -points[:, ::-1]
+        return self._table({"score": points[0], "log_odds": points[1]})
 
     def _check_parameters(self) -> None:
         if not is_auto(self.C):
             check_number('C, unless "auto",', self.C, 0)
 
-    def _train(self, data: TrainingData, settings: Settings) -> tuple[LinearModel, Decision]:
+    def _train(self, data: TrainingData, settings: Settings) -> tuple[LinearModel, Scores | None]:
         if self.algorithm == "published":
-            return train_published(data, settings), Decision.uncalibrated()
+            return train_published(data, settings)
         return train(data, None if is_auto(self.C) else float(self.C), settings)
 
-    def _adopt(self, fitted: Fitted[LinearModel], threshold: Any) -> Self:
-        self.coef_, self.intercept_ = fitted.model.coefficients(fitted.schema, fitted.target)
+    _read_model = staticmethod(LinearModel.from_record)
+
+    def _adopt(self, fitted: Fitted[LinearModel]) -> Self:
+        calibration, sign = fitted.decision.calibration, -1 if fitted.target.is_flipped else 1
+        intercepts, by_feature = fitted.model.uncentred(fitted.features)
+        by_column = by_feature[:, fitted.features.columns().argsort(kind="stable")]
+        self.coef_ = sign * calibration.slope * by_column
+        self.intercept_ = sign * calibration.linear(intercepts)
         self.C_, self.n_iter_ = fitted.model.C, fitted.model.n_iter
-        return super()._adopt(fitted, threshold)
+        return super()._adopt(fitted)

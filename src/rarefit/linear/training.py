@@ -1,98 +1,95 @@
 """How the default linear model is trained.
 
-1. A balanced logistic regression on a small sample finds the metric's operating point.
-2. On a sample that is rich near that point, folds choose C, and the model is fitted.
+1. A balanced logistic regression on a small sample shows how the metric weighs the classes.
+2. On a sample that is rich in high-scoring negatives, folds choose C, and the model is fitted.
 3. If the sample was not all of the rows, a few passes over them finish the fit.
 """
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
-from rarefit._fitting.decision import Decision, decide
-from rarefit._fitting.folds import make_folds
-from rarefit._fitting.scored import Scored
-from rarefit._fitting.settings import Settings
-from rarefit._fitting.thresholds import operating_point
-from rarefit._kernels.rows import INTERCEPT_SLOT
-from rarefit._table.examples import Examples
-from rarefit._table.training import TrainingData
+from rarefit._data.training import TrainingData
+from rarefit._decision.scores import Scores
+from rarefit._kernels.view import INTERCEPT_SLOT
+from rarefit._logistic import layout, solver
+from rarefit._logistic.curvature import Curvature
+from rarefit._logistic.objective import Objective
 from rarefit._types import Floats
+from rarefit._validation import selection
+from rarefit._validation.folds import Folds
+from rarefit._validation.pilot import Pilot
+from rarefit._validation.settings import Settings
 from rarefit.linear.model import LinearModel
-from rarefit.linear.objective import Objective
-from rarefit.linear.pilot import Pilot
-from rarefit.linear.validation import Validated, validate
-from rarefit.metrics import Metric
+from rarefit.linear.path import at_C, fit_folds, follow_path, scorer
 
-_LIKELIHOOD = 0.1  # its weight beside the metric; it keeps far-off rows from going numb
-_USUAL_C = 10.0
-# With this many rare rows a weight, C hardly matters and a model does not overfit.
-_PLENTY = 25
-# With fewer than this, a model's own scores are too sure of themselves to calibrate by.
+_LIKELIHOOD = 0.1  # its weight beside the metric at C = 1; see `path.at_C`
+_SHARPENING = 3  # a fit on a metric has about this many times a logistic regression's scores
+_CS = 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0  # from near the class means to near separation
+# With this many rare rows a coefficient, a model does not overfit, and any C in that range will do.
+_PLENTY, _USUAL_C = 25, 10.0
+# With fewer than this, the classes are separable, so a model's own scores calibrate nothing.
 _SCARCE = 0.5
-_SAMPLE_ROWS = 8000
+_SAMPLE_ROWS = 8000  # rare ones, which pin a rate down to half a percentage point
+_COMMON_PER_RARE = 6  # more add under a tenth to the precision of a coefficient
+# Times the tolerance. The last step is taken on trust, and gains nearly all that is left.
+_FULL_PASS_SLACK = 100
 
 
-def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[LinearModel, Decision]:
-    """The calibrated model and its threshold. `C` is None if it is to be chosen."""
+def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[LinearModel, Scores]:
+    """`C` is None if it is to be chosen."""
     settings.expect(2)
     pilot = Pilot(data, settings.seed)
-    objective, point = _aim(pilot, settings.metric)
+    base, point = _aim(pilot, settings)
     sample = pilot.draw(*_sample_sizes(data))
     settings.advance()
-    objective = objective.with_C(C or _USUAL_C)
-    validated = _validate(data, objective, C is None, sample, settings)
-    if validated is not None:
-        objective, point = validated.objective, validated.point
 
-    [estimate] = objective.curvature(sample, point).estimates(objective.penalty)
-    point, n_iter = objective.minimize(sample, point, estimate, slack=8 if validated else 1)
+    rows_each = base.n_rare / int(np.count_nonzero(base.scales))
+    has_structure = data.has_groups or settings.cv is not None
+    is_plenty = rows_each >= _PLENTY and not has_structure
+    folds, scorers = None, None
+    if C is None or has_structure or rows_each < _SCARCE or settings.needs_all_folds:
+        folds = Folds(data, sample, settings)
+    if folds and not is_plenty:
+        C, point, scorers = follow_path(base, _CS if C is None else [C], folds, settings)
+
+    objective = at_C(base, C or _USUAL_C)
+    [inverse] = Curvature.at(point, objective, sample).inverses(objective.penalty)
+    point, n_iter = solver.minimize(objective.loss(sample), point, inverse, objective.tolerance)
     settings.advance()
+    if folds and is_plenty:  # with nothing to memorise, a step or two undoes the held-out rows
+        points = fit_folds(objective, folds, [point] * len(folds), [inverse] * len(folds))
+        scorers = [scorer(sample, objective.coefficients(each)) for each in points]
     if len(sample) < data.n_weighted_rows:
-        point, n_passes = objective.minimize(data, point, estimate, slack=100)
+        tolerance = _FULL_PASS_SLACK * objective.tolerance
+        point, n_passes = solver.minimize(objective.loss(data), point, inverse, tolerance)
         n_iter += n_passes
-
-    model = LinearModel(objective.weights(point), objective.C, n_iter)
-
-    def own_scores() -> Scored:
-        return Scored.in_sample(sample, sample.block.scores(model.weights))
-
-    held_out = None if validated is None else validated.held_out
-    decision = decide(
-        held_out, own_scores, settings.metric, data.class_totals, keep_zero=held_out is None
-    )
-    return model.calibrated(decision.calibration), decision
+    if n_iter >= solver.MOST_STEPS:
+        warnings.warn(
+            f"The fit for {settings.metric!r} did not converge in {n_iter} steps. Try a lower C.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    model = LinearModel(objective.coefficients(point), objective.C, n_iter)
+    if folds and scorers:
+        return model, folds.judge(scorers, scorer(sample, model.coefficients))
+    return model, Scores.in_sample(sample, layout.scores(sample.block, model.coefficients))
 
 
 def _sample_sizes(data: TrainingData) -> tuple[float, float]:
-    """Common rows beyond six for each rare one add little, unless the table is wide."""
-    enough = _PLENTY * data.schema.width
-    common = np.clip(6 * data.class_rows.min(), _SAMPLE_ROWS / 2, 2 * _SAMPLE_ROWS)
+    """Of the rare classes and the common one; a wide table needs more."""
+    enough = _PLENTY * len(data.features)
+    common = np.clip(_COMMON_PER_RARE * data.class_rows.min(), _SAMPLE_ROWS / 2, 2 * _SAMPLE_ROWS)
     return max(_SAMPLE_ROWS, enough), max(common, 2 * enough)
 
 
-def _aim(pilot: Pilot, metric: Metric) -> tuple[Objective, Floats]:
-    """The objective, whose likelihood cuts the classes where the metric does, and a start."""
-    scored = Scored.in_sample(pilot.sample, pilot.sample.block.scores(pilot.weights))
-    cuts, pulls = operating_point(scored, metric)
-    start, balanced = pilot.point.copy(), pilot.objective
-    start[INTERCEPT_SLOT :: len(balanced.scales)] -= cuts
-    # A cut far out in the positives' tail must not cost the fit to all other rows.
-    totals = scored.class_totals
-    pulls = pulls.clip(max=2 * totals.max() / totals.min())
-    shares = _LIKELIHOOD * balanced.class_shares * pulls
-    # Training on a metric sharpens the scores about threefold.
-    return replace(balanced, metric=metric, class_shares=shares), 3 * start
-
-
-def _validate(
-    data: TrainingData, objective: Objective, is_auto: bool, sample: Examples, settings: Settings
-) -> Validated | None:
-    """Cross-validate, unless there is nothing to choose and the model's own scores will do."""
-    rows_per_weight = objective.n_rare / int(np.count_nonzero(objective.scales))
-    has_structure = data.has_groups or settings.cv is not None
-    is_choice = is_auto and (rows_per_weight < _PLENTY or has_structure)
-    if not (is_choice or has_structure or rows_per_weight < _SCARCE or settings.wants_all_folds):
-        return None
-    folds = make_folds(data, sample, settings, usual=5 if is_choice else 3)
-    return validate(objective, sample, folds, settings, tune=is_choice) if folds.folds else None
+def _aim(pilot: Pilot, settings: Settings) -> tuple[Objective, Floats]:
+    """The objective at C = 1, with the classes weighed as the metric does, and a start."""
+    scores = Scores.in_sample(pilot.sample, layout.scores(pilot.sample.block, pilot.coefficients))
+    weights, balanced = selection.class_weights(scores, settings.metric), pilot.objective
+    start, logs = pilot.point.copy(), np.log(weights)
+    start[INTERCEPT_SLOT :: len(balanced.scales)] += np.diff(logs) if len(logs) == 2 else logs
+    shares = _LIKELIHOOD * balanced.class_shares * weights
+    return replace(balanced, metric=settings.metric, class_shares=shares), _SHARPENING * start

@@ -1,16 +1,19 @@
 """The confusion matrix, and what every metric does with it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rarefit._labels import as_vector, factorize, positive_index, read_weights
+from rarefit._data.labels import as_vector, factorize, positive_index, read_weights
 from rarefit._types import Array, Floats
+
+_NEAR_ZERO = 1e-12  # of a class's weight
 
 
 def ratio(part: Any, whole: Any) -> Any:
-    """`part / whole`, with 0 / 0 = 0, for numbers and arrays, real or complex."""
+    """`part / whole`, with 0 / 0 = 0, for numbers and arrays."""
     return part / (whole + (whole == 0))
 
 
@@ -25,6 +28,13 @@ class Confusion(NamedTuple):
     fp: Any
     fn: Any
     tn: Any
+
+    @classmethod
+    def of(cls, matrix: Array) -> "Confusion":
+        """As `per_class`, but of two classes only the second, the positive one."""
+        if matrix.shape[-1] > 2:
+            return cls.per_class(matrix)
+        return cls(matrix[..., 1, 1], matrix[..., 0, 1], matrix[..., 1, 0], matrix[..., 0, 0])
 
     @classmethod
     def per_class(cls, matrix: Array) -> "Confusion":
@@ -50,8 +60,8 @@ class Confusion(NamedTuple):
 class Metric(ABC):
     """Base class of the metrics. A new one defines `value`, and the rest follows.
 
-    Write `value` and `objective` in plain arithmetic, ``np.log`` and ``np.sqrt``: they are
-    called on arrays to find a threshold, and on complex numbers to take their derivative.
+    `value` gets arrays of weighted counts, which need not be whole, and returns an array like them.
+    It may be negative, and need not be smooth.
 
     Examples
     --------
@@ -71,8 +81,8 @@ class Metric(ABC):
         """The score of two classes' counts."""
 
     def objective(self, counts: Confusion) -> Any:
-        """What training maximises on soft counts: smooth, and finite at zero weights."""
-        return np.log(self.value(counts))
+        """What training maximises on soft counts: it rises with `value`, whatever its units."""
+        return _unitless(self.value, counts)
 
     def multiclass_value(self, counts: Confusion) -> Any:
         """The score of three or more classes' counts, each against the rest."""
@@ -83,7 +93,12 @@ class Metric(ABC):
 
     def multiclass_objective(self, counts: Confusion) -> Any:
         """`objective` for three or more classes."""
-        return np.log(self.multiclass_value(counts))
+        return _unitless(self.multiclass_value, counts)
+
+    def of_matrix(self, matrix: Array) -> Any:
+        """The score of [true, predicted] matrices. Of two classes, the second is positive."""
+        value = self.multiclass_value if matrix.shape[-1] > 2 else self.value
+        return value(Confusion.of(matrix))
 
     def score(
         self,
@@ -100,17 +115,12 @@ class Metric(ABC):
         to the rarer class in `y_true`. `labels` names all classes, in case some do not occur.
         """
         classes, matrix, counts = _confusion_matrix(y_true, y_pred, sample_weight, labels)
-        if len(classes) > 2:
-            return float(self.multiclass_value(Confusion.per_class(matrix)))
         if len(classes) == 1:
             is_positive = classes.tolist() == [1 if pos_label is None else pos_label]
-            total = matrix[0, 0]
-            return float(
-                self.value(Confusion(total * is_positive, 0.0, 0.0, total * (not is_positive)))
-            )
-        positive = positive_index(classes, counts, pos_label)
-        (tn, fp), (fn, tp) = matrix if positive else matrix[::-1, ::-1]
-        return float(self.value(Confusion(tp, fp, fn, tn)))
+            matrix = np.diag([not is_positive, is_positive]) * matrix
+        elif len(classes) == 2 and not positive_index(classes, counts, pos_label):
+            matrix = matrix[::-1, ::-1]
+        return float(self.of_matrix(matrix))
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Score a fitted classifier, as scikit-learn's ``scoring=`` does."""
@@ -121,6 +131,31 @@ class Metric(ABC):
             sample_weight=sample_weight,
             labels=getattr(estimator, "classes_", None),
         )
+
+
+def _unitless(value: Callable[[Confusion], Any], counts: Confusion) -> Any:
+    """The log of a value that is 0 at worst. Any other counts by its shortfall from the best."""
+    positives, negatives = counts.tp + counts.fn, counts.fp + counts.tn
+
+    def at(recall: float, fpr: float) -> Any:
+        tp, fp = recall * positives, fpr * negatives
+        return value(Confusion(tp, fp, positives - tp, negatives - fp))
+
+    low, high = _NEAR_ZERO, 1 - _NEAR_ZERO  # at the ends themselves, a ratio may be 0 / 0
+    found, best, worst = value(counts), at(high, low), at(low, high)
+    if np.all(abs(worst) < np.sqrt(_NEAR_ZERO) * best):
+        return np.log(np.maximum(found, 0) + _NEAR_ZERO * np.minimum(best, 1))
+    return regret_objective(best - found, best - at(high, high), best - at(low, low))
+
+
+def regret_objective(regret: Any, always: Any, never: Any) -> Any:
+    """For a shortfall from the best value, beside those of always and of never alerting.
+
+    Its unit is the smaller of those two. The log keeps lopsided costs from being too steep to
+    climb, and the factor makes it about as steep as the log of the G-mean.
+    """
+    per_unit = ratio(1, abs(always)) + ratio(1, abs(never))
+    return -1.5 * np.sign(regret) * np.log1p(abs(regret) * per_unit)
 
 
 def final_estimator(estimator: Any) -> Any:

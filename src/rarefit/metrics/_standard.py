@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rarefit._checks import check_number
-from rarefit.metrics._base import Confusion, Metric, ratio
+from rarefit.metrics._base import Confusion, Metric, ratio, regret_objective
 from rarefit.metrics._constraints import Constraint
 
 
@@ -23,10 +23,17 @@ class GMean(Metric):
         return np.sqrt(counts.recall * counts.specificity)
 
     def multiclass_value(self, counts: Confusion) -> Any:
-        present = np.real(counts.tp + counts.fn) > 0
+        present = counts.tp + counts.fn > 0
         n_present = present.sum(-1, keepdims=True)
         roots = np.where(present, counts.recall, 1) ** (1 / n_present)
         return roots.prod(-1) * (n_present[..., 0] > 1)
+
+    def objective(self, counts: Confusion) -> Any:
+        tp, fp, fn, tn = counts
+        return np.log(tp / (tp + fn) * (tn / (tn + fp))) / 2
+
+    def multiclass_objective(self, counts: Confusion) -> Any:
+        return np.log(counts.recall).mean(-1)
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,14 @@ class FBeta(Metric):
         return ratio(hits, hits + self.beta**2 * counts.fn + counts.fp)
 
     def multiclass_value(self, counts: Confusion) -> Any:
-        occurs = np.real(counts.tp + counts.fp + counts.fn) > 0
+        occurs = counts.tp + counts.fp + counts.fn > 0
         return self.value(counts).sum(-1) / np.maximum(occurs.sum(-1), 2)
+
+    def objective(self, counts: Confusion) -> Any:
+        return np.log(self.value(counts))
+
+    def multiclass_objective(self, counts: Confusion) -> Any:
+        return np.log(self.multiclass_value(counts))
 
 
 @dataclass(frozen=True)
@@ -102,10 +115,8 @@ class Cost(Metric):
         return -ratio(counts.fp * float(self.fp) + counts.fn * float(self.fn), sum(counts))
 
     def objective(self, counts: Confusion) -> Any:
-        # In units of what the better of "always" and "never" costs, whatever the currency.
-        # The log keeps a lopsided cost from being too steep to climb.
         always, never = self.fp * (counts.fp + counts.tn), self.fn * (counts.tp + counts.fn)
-        return -1.5 * np.log(1 - self.value(counts) * sum(counts) * (1 / always + 1 / never))
+        return regret_objective(self.fp * counts.fp + self.fn * counts.fn, always, never)
 
 
 @dataclass(frozen=True, init=False)

@@ -1,0 +1,1 @@
+"""Checks probabilities, intervals and limits on tables whose truth is known."""

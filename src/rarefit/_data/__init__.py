@@ -1,0 +1,1 @@
+"""Any table → columns → features → blocks that the kernels read. It knows no model."""

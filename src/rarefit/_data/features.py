@@ -1,0 +1,95 @@
+"""The features that derive from a table's columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, count
+from typing import Any, Self
+
+import numpy as np
+
+from rarefit._data.block import UNSEEN, Block
+from rarefit._data.columns import Level
+from rarefit._data.schema import Schema
+from rarefit._data.table import Table
+from rarefit._types import Array, Floats, Indices, Record
+
+
+@dataclass
+class Features:
+    """In order: each numeric column, the gap indicators, and each category column's levels."""
+
+    schema: Schema
+    gaps: list[int]  # the numbers that have an indicator
+    centres: Floats  # the means of the numbers, then of the indicators; none if X was sparse
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def to_record(self) -> Record:
+        return {"gaps": self.gaps, "centres": self.centres}
+
+    @classmethod
+    def from_record(cls, record: Record, schema: Schema) -> Self:
+        return cls(schema, record["gaps"], record["centres"])
+
+    @property
+    def n_numbers(self) -> int:
+        return self.schema.n_columns - len(self.schema.levels)
+
+    @property
+    def n_dense(self) -> int:
+        """The numbers and the indicators."""
+        return self.n_numbers + len(self.gaps)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate(map(len, self.schema.levels.values()), initial=self.n_dense))
+
+    @cached_property
+    def level_ranges(self) -> list[range]:
+        """The features of each category column."""
+        return list(map(range, self._starts, self._starts[1:]))
+
+    @property
+    def fills(self) -> Floats:
+        """What stands in for a gap in each number."""
+        return np.zeros(self.n_numbers) if self.schema.is_sparse else self.centres[: self.n_numbers]
+
+    def columns(self, per_category_column: int | None = None) -> Indices:
+        """The column behind each feature.
+
+        A model that lays out a fixed number of places for each category column gives that number.
+        """
+        numeric = np.flatnonzero(~self.schema.is_categorical)
+        widths = per_category_column or np.diff(self._starts)
+        nominal = np.flatnonzero(self.schema.is_categorical).repeat(widths)
+        return np.concatenate([numeric, numeric[self.gaps], nominal])
+
+    def encode(self, table: Table, n_threads: int | None) -> Block:
+        """The features of a table whose columns match the schema."""
+        schema, centres = self.schema, self.centres
+        if table.matrix is not None and not schema.levels:
+            numbers = table.matrix
+        else:
+            numbers = [schema.numbers(table, index) for index in schema.numeric]
+        categories = [self._codes(table, index) for index in schema.levels]
+        if schema.is_sparse and not table.is_sparse:
+            centres = np.zeros(schema.n_columns)
+        return Block(table.n_rows, numbers, self.gaps, categories, centres, len(self), n_threads)
+
+    def empty_block(self) -> Block:
+        n_columns = self.schema.n_columns
+        return self.encode(Table(0, n_columns, np.zeros((0, n_columns))), 1)
+
+    @cached_property
+    def _feature_of_level(self) -> dict[int, dict[Level, int]]:
+        starts = zip(self.schema.levels.items(), self._starts, strict=False)
+        return {i: dict(zip(levels, count(start), strict=False)) for (i, levels), start in starts}
+
+    def _codes(self, table: Table, index: int) -> tuple[Array, Array | None]:
+        coded, feature_of = self.schema.categories(table, index), self._feature_of_level[index].get
+        features = [feature_of(level, UNSEEN) for level in (*coded.levels, None)]
+        return coded.codes, np.array(features, np.int32)

@@ -1,0 +1,101 @@
+"""What the summaries of all partitions add up to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rarefit._data import columns
+from rarefit._data.columns import Level
+from rarefit._data.features import Features
+from rarefit._data.schema import Schema
+from rarefit._data.summary import Summary
+from rarefit._data.target import Target
+from rarefit._types import Floats
+
+_CONSTANT = 1e-14  # below this share of its mean, a column's spread is rounding error
+
+
+def merge_classes(
+    summaries: Sequence[Summary], weight_unit: float, pos_label: Any
+) -> tuple[Target, Floats]:
+    """The target, and `Summary.class_sums` by class number."""
+    classes, places = np.unique(np.concatenate([s.classes for s in summaries]), return_inverse=True)
+    scaled = [s.class_sums * (s.weight_unit / weight_unit) ** np.c_[:3] for s in summaries]
+    sums = np.array([np.bincount(places, row) for row in np.hstack(scaled)])
+    classes, sums = classes[sums[1] > 0], sums[:, sums[1] > 0]
+    target = Target.of(classes, sums[0], pos_label)
+    return target, sums[:, ::-1] if target.is_flipped else sums
+
+
+def merge_columns(
+    summaries: Sequence[Summary], weight_unit: float
+) -> tuple[Features, Floats, Floats]:
+    """The features, with `TrainingData.scales` and `TrainingData.mean_squares`."""
+    first = summaries[0]
+    factors = np.concatenate(
+        [np.full((len(s.moments), 1), s.weight_unit / weight_unit) for s in summaries]
+    )
+    moments = np.concatenate([summary.moments for summary in summaries]).swapaxes(0, 1)
+    nominal = sorted({index for summary in summaries for index in summary.level_counts})
+    counts = {index: _merge_levels(summaries, index) for index in nominal}
+
+    if first.is_sparse:
+        gaps, centres = np.zeros(0, int), np.zeros(0)
+        whole, nonzero, squares = (moments * factors).sum(1)
+        # A typical nonzero entry becomes 1, as an indicator is: a rare column is not inflated.
+        scales = [np.sqrt(nonzero / np.where(squares, squares, np.inf))]
+        mean_squares = [nonzero / whole]
+    else:
+        if nominal:
+            moments = np.delete(moments, nominal, axis=2)
+        gaps, centres, scales, mean_squares = _merge_dense(moments, factors)
+
+    n_rows = sum(summary.n_weighted_rows for summary in summaries)
+    for column in counts.values():
+        rows = np.fromiter(column.values(), float, len(column))
+        # A category that one row has can only memorise that row, as an id would.
+        scales.append((rows > 1) & (rows < n_rows))
+        mean_squares.append(rows / n_rows)
+    levels = {index: list(column) for index, column in counts.items()}
+    header = first.header
+    schema = Schema(
+        header.n_columns, header.names, header.backend, first.is_sparse, levels, first.declared
+    )
+    features = Features(schema, gaps.tolist(), centres)
+    return features, np.concatenate(scales), np.concatenate(mean_squares)
+
+
+def _merge_dense(moments: Floats, factors: Floats) -> tuple[Any, Floats, list[Any], list[Any]]:
+    missing, present, means, deviations = moments
+    missing, present = (missing * factors).sum(0), present * factors
+    total = present.sum(0)
+    shares = present / np.where(total, total, 1)
+    mean = (shares * means).sum(0)
+    variance = (deviations * factors).sum(0) / np.where(total, total, 1)
+    spread = np.sqrt(variance + (shares * (means - mean) ** 2).sum(0))
+    varies = spread > _CONSTANT * abs(mean)
+    gaps = np.flatnonzero((missing > 0) & (total > 0))
+    gap_share = missing[gaps] / (missing[gaps] + total[gaps])
+    scales = [1 / np.where(varies, spread, np.inf), np.ones(len(gaps))]
+    return gaps, np.concatenate([mean, gap_share]), scales, [varies, gap_share * (1 - gap_share)]
+
+
+def _merge_levels(summaries: Sequence[Summary], index: int) -> dict[Level, int]:
+    """Each level's rows, in the schema's order."""
+    name = summaries[0].header.name(index)
+    counts: Counter[Level] = Counter()
+    for summary in summaries:
+        if index in summary.level_counts:
+            counts.update(summary.level_counts[index])
+        elif summary.moments[:, 1, index].any():
+            raise columns.mixed_error(name)
+        else:  # a partition with only gaps reads as numbers
+            counts[None] += summary.n_weighted_rows
+    n_gaps = counts.pop(None, 0)
+    try:
+        ordered: dict[Level, int] = {level: counts[level] for level in sorted(counts)}  # type: ignore[type-var]
+    except TypeError:
+        raise columns.mixed_error(name) from None
+    return ordered | {None: n_gaps} if n_gaps else ordered

@@ -1,0 +1,155 @@
+"""The first pass over the training rows: a summary of each partition."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from rarefit._checks import check_coefficients
+from rarefit._data import columns
+from rarefit._data.block import Block
+from rarefit._data.columns import Coded, Level
+from rarefit._data.labels import factorize
+from rarefit._data.table import Table
+from rarefit._data.target import check_classes
+from rarefit._kernels import survey
+from rarefit._types import Array, Floats, Indices
+
+_LABELS_AT_ONCE = 2**16  # bincount would widen all of them to 8 bytes
+
+
+@dataclass
+class Summary:
+    """What one partition holds, leaving out rows of zero weight."""
+
+    header: Table  # without its data
+    is_sparse: bool
+    declared: list[int]
+    n_weighted_rows: int
+    weight_unit: float  # the largest weight: in this unit, no sum leaves the float range
+    moments: Floats  # [chunk, statistic, column]; see `_dense_moments` and `_sparse_moments`
+    level_counts: dict[int, dict[Level, int]]
+    classes: Array
+    class_sums: Floats  # [power, class]: the sums of the weights to the powers 0, 1 and 2
+
+
+def summarise(
+    table: Table,
+    labels: Array,
+    weights: Floats | None,
+    categorical_features: Any,
+    n_threads: int | None,
+) -> Summary:
+    classes, places = factorize(labels, "y")
+    check_classes(classes)
+    weight_unit = 1.0
+    if weights is not None:
+        weight_unit = float(weights.max(initial=0))
+        weights = weights / (weight_unit or 1)
+    if not table.n_columns:
+        raise ValueError(
+            f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required."
+        )
+    declared = _declared_columns(categorical_features, table)
+    level_counts = {}
+    if table.is_sparse:
+        if declared:
+            raise ValueError("categorical_features does not apply to a sparse matrix.")
+        check_coefficients(table.n_columns)
+        moments = _sparse_moments(table, weights, n_threads)
+    else:
+        found = [i for i, column in enumerate(table.columns or []) if isinstance(column, Coded)]
+        for index in sorted({*declared, *found}):
+            coded = columns.as_coded(table.column(index), table.name(index))
+            level_counts[index] = _count_levels(coded, weights)
+        numeric = [index for index in range(table.n_columns) if index not in level_counts]
+        moments = _dense_moments(table, numeric, weights, n_threads)
+    if not np.isfinite(moments).all():
+        name = table.name(int(np.flatnonzero(~np.isfinite(moments).all((0, 1)))[0]))
+        raise (columns.sparse_gap_error if table.is_sparse else columns.infinity_error)(name)
+    return Summary(
+        Table(table.n_rows, table.n_columns, names=table.names, backend=table.backend),
+        table.is_sparse,
+        declared,
+        table.n_rows if weights is None else int(np.count_nonzero(weights)),
+        weight_unit,
+        moments,
+        level_counts,
+        classes,
+        _class_sums(places, weights, len(classes)),
+    )
+
+
+def _class_sums(labels: Indices, weights: Floats | None, n_classes: int) -> Floats:
+    if weights is None:
+        counts = [np.count_nonzero(labels == number) for number in range(n_classes)]
+        return np.array([counts] * 3, float)
+    sums = np.zeros((3, n_classes))
+    for start in range(0, len(labels), _LABELS_AT_ONCE):
+        these, w = (values[start : start + _LABELS_AT_ONCE] for values in (labels, weights))
+        sums += [np.bincount(these, values, n_classes) for values in (w > 0, w, w * w)]
+    return sums
+
+
+def _declared_columns(categorical_features: Any, table: Table) -> list[int]:
+    if categorical_features is None:
+        return []
+    is_single = isinstance(categorical_features, str | int)
+    wanted = [categorical_features] if is_single else list(categorical_features)
+    if wanted and all(isinstance(item, bool | np.bool_) for item in wanted):
+        if len(wanted) != table.n_columns:
+            raise ValueError(
+                f"categorical_features is a mask of {len(wanted)} for {table.n_columns} columns."
+            )
+        return np.flatnonzero(wanted).tolist()
+    indices = set()
+    for item in wanted:
+        if isinstance(item, int | np.integer) and -table.n_columns <= item < table.n_columns:
+            indices.add(int(item) % table.n_columns)
+        elif table.names is not None and item in table.names:
+            indices.add(table.names.index(item))
+        else:
+            raise ValueError(f"categorical_features has {item!r}, which is not a column of X.")
+    return sorted(indices)
+
+
+def _count_levels(column: Coded, weights: Floats | None) -> dict[Level, int]:
+    counts = survey.count_codes(column.codes, len(column.levels), weights).tolist()
+    levels = list(compress((*column.levels, None), counts))
+    counts = list(filter(None, counts))
+    merged = dict(zip(levels, counts, strict=True))
+    if len(merged) < len(levels):  # such as None beside NaN
+        merged = dict.fromkeys(merged, 0)
+        for level, count in zip(levels, counts, strict=True):
+            merged[level] += count
+    return merged
+
+
+def _dense_moments(
+    table: Table, numeric: list[int], weights: Floats | None, n_threads: int | None
+) -> Floats:
+    """The weight of gaps, the weight of values, their mean, and their squared deviations."""
+    numbers = table.matrix
+    if numbers is None or len(numeric) < table.n_columns:
+        numbers = [table.column(index) for index in numeric]
+    zeros = np.zeros(len(numeric))
+    block = Block(table.n_rows, numbers, [], [], zeros, len(numeric), n_threads)
+    gaps, sums, squares, shifts = np.array(block.collect(survey.moments, weights)).swapaxes(0, 1)
+    whole = np.array(
+        [[b - a if weights is None else weights[a:b].sum()] for a, b in block.chunks()], float
+    )
+    present = np.where(gaps < whole * (1 - 1e-12), whole - gaps, 0)
+    moments = np.zeros((len(gaps), 4, table.n_columns))
+    with np.errstate(invalid="ignore", over="ignore"):  # infinity is reported by the caller
+        offsets = sums / np.where(present, present, 1)
+        found = np.array([gaps, present, shifts + offsets, np.maximum(squares - sums * offsets, 0)])
+    moments[:, :, numeric] = found.swapaxes(0, 1)
+    return moments
+
+
+def _sparse_moments(table: Table, weights: Floats | None, n_threads: int | None) -> Floats:
+    """The weight of all rows, of the nonzero entries, and those entries' squares."""
+    block = Block(table.n_rows, table.matrix, [], [], np.zeros(0), table.n_columns, n_threads)
+    whole = np.full(table.n_columns, table.n_rows if weights is None else weights.sum())
+    return np.vstack([whole, block.total(survey.sparse_moments, weights).T])[np.newaxis]

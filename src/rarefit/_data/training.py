@@ -1,0 +1,93 @@
+"""The training rows, wherever they live, as something that tasks can be run over."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any, Self
+
+import numpy as np
+
+from rarefit._checks import check_count
+from rarefit._data.dask_partitions import DaskPartitions
+from rarefit._data.merging import merge_classes, merge_columns
+from rarefit._data.partition import Encoding, Partition
+from rarefit._data.table import is_dask
+
+
+class TrainingData:
+    """The arguments of `fit`, checked and summarised in one pass.
+
+    Attributes
+    ----------
+    scales : what brings each feature to unit size; 0 if it cannot carry information.
+    mean_squares : of each feature, after scaling.
+    class_rows, class_totals, effective_rows : each class's rows of nonzero weight, their weight,
+        and Kish's effective sample size, by which uneven weights are worth fewer rows.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        pos_label: Any = None,
+        categorical_features: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        if y is None:
+            raise ValueError("Fitting requires y to be passed, but the target y is None.")
+        self._arguments, self.n_threads = (X, y, groups), n_threads
+        self.has_groups = groups is not None
+        partitions = (
+            DaskPartitions(X, y, sample_weight, groups)
+            if is_dask(X)
+            else Partition(X, y, sample_weight, groups, n_threads)
+        )
+        summaries = partitions.summarise(categorical_features)
+        first_rows = list(accumulate((s.header.n_rows for s in summaries), initial=0))
+        first_ranks = list(accumulate((s.n_weighted_rows for s in summaries), initial=0))
+        self.n_rows, self.n_weighted_rows = first_rows[-1], first_ranks[-1]
+        if not self.n_rows:
+            raise ValueError("X has no rows: 0 sample(s), while a minimum of 2 is required.")
+        if not self.n_weighted_rows:
+            raise ValueError("All sample weights are zero, which leaves no rows to fit.")
+
+        used = [index for index, summary in enumerate(summaries) if summary.n_weighted_rows]
+        summaries = [summaries[index] for index in used]
+        unit = max(summary.weight_unit for summary in summaries)
+        self.target, sums = merge_classes(summaries, unit, pos_label)
+        self.class_rows, self.class_totals, squares = sums
+        self.effective_rows = (self.class_totals**2 / squares.clip(1e-300)).clip(1)
+        self.features, self.scales, self.mean_squares = merge_columns(summaries, unit)
+        self.schema = self.features.schema
+        starts = {index: (first_rows[index], first_ranks[index]) for index in used}
+        self._examples = partitions.encode(Encoding(self.features, self.target, unit, starts))
+
+    @classmethod
+    def for_estimator(cls, estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+        """With the keywords that all our estimators have."""
+        if estimator.n_threads not in (None, -1):
+            check_count("n_threads", estimator.n_threads, 1)
+        names = "pos_label", "categorical_features", "n_threads"
+        return cls(X, y, sample_weight, groups, **{n: getattr(estimator, n) for n in names})
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.target.classes)
+
+    def collect(self, task: Callable[..., Any], *args: Any) -> list[Any]:
+        """``task(examples, *args)`` for each partition. A task returns something small."""
+        return self._examples.collect(task, *args)
+
+    def total(self, task: Callable[..., Any], *args: Any) -> Any:
+        """The sum of what `collect` would give."""
+        return self._examples.total(task, *args)
+
+    def splitter_arguments(self) -> tuple[Any, Any, Any]:
+        """A splitter needs all the labels and groups in one place, but none of a Dask X."""
+        X, y, groups = self._arguments
+        if not is_dask(X):
+            return X, y, groups
+        groups = None if groups is None else np.asarray(groups)
+        return np.empty((self.n_rows, 0)), np.asarray(y), groups

@@ -1,1 +1,0 @@
-"""The steps that both estimators take: sampling, folds, solving, calibration, thresholds."""

@@ -1,0 +1,3 @@
+from rarefit._types import Floats
+
+def piecewise_linear(values: Floats, level: float, knots: Floats, slopes: Floats) -> Floats: ...

@@ -1,0 +1,22 @@
+from collections.abc import Sequence
+from typing import Any
+
+from rarefit._types import Array
+
+INTERCEPT_SLOT: int
+FIRST_SLOT: int
+
+class BlockView:
+    n_rows: int
+    width: int
+    n_numbers: int
+    n_dense: int
+    single: bool
+    def __init__(
+        self,
+        n_rows: int,
+        numbers: Any,
+        gaps: Sequence[int],
+        categories: Sequence[tuple[Array, Array | None]],
+        n_features: int,
+    ) -> None: ...

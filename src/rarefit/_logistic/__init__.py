@@ -1,0 +1,1 @@
+"""Penalised logistic regression on a metric: the layout, sums, objective and solver."""

@@ -1,1 +1,0 @@
-"""From any table that a user has to the blocks of rows that the kernels read."""

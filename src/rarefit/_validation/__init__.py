@@ -1,0 +1,1 @@
+"""Samples, folds and twins, and the one fold loop that gives every model's held-out scores."""
