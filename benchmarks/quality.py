@@ -9,11 +9,12 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
+    TunedThresholdClassifierCV,
     cross_val_predict,
 )
 from sklearn.pipeline import make_pipeline
@@ -29,6 +30,7 @@ from rarefit.hypergraph import growth, training
 from rarefit.metrics import (
     Confusion,
     Cost,
+    FBeta,
     PrecisionAtRecall,
     RecallAtAlertRate,
     RecallAtFPR,
@@ -44,6 +46,8 @@ LIMITS = {
     "FPR 0.05": RecallAtFPR(0.05),
     "alert rate 0.02": RecallAtAlertRate(0.02),
 }
+METRICS = {name: name for name in ("gmean", "f1", "mcc")} | {"cost 1:10": Cost(fp=1, fn=10)}
+METRICS |= {name: replace(limit, on_infeasible="closest") for name, limit in LIMITS.items()}
 FOLDS = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
 
 
@@ -79,10 +83,8 @@ def scores_and_calibration(X, y, new, truth):
         return np.mean((model.predict_proba(new)[:, 1] - truth) ** 2)
 
     plain = brier(logistic().fit(X, y))
-    metrics = {name: name for name in ("gmean", "f1", "mcc")} | {"cost 1:10": Cost(fp=1, fn=10)}
-    metrics |= {name: replace(limit, on_infeasible="closest") for name, limit in LIMITS.items()}
     for kind, Estimator in OURS.items():
-        for name, metric in metrics.items():
+        for name, metric in METRICS.items():
             model = Estimator(metric).fit(X, y)
             score = np.nan if name in LIMITS else model.score(new, truth)
             yield {
@@ -99,6 +101,61 @@ def suite(run):
     records = run(scores_and_calibration, datasets.names("suite"))
     means = records.groupby(["model", "metric"], sort=False).mean(numeric_only=True)
     return means[["score"]].assign(**{"Brier ratio": means["Brier"] / means["plain"]})
+
+
+def with_a_sentinel(X, y, new, truth):
+    numbers = X.select_dtypes("number")
+    if numbers.empty:
+        return
+    best = numbers.apply(lambda c: abs(roc_auc_score(y, c.fillna(c.median())) - 0.5)).idxmax()
+    for kind, Estimator in OURS.items():
+        record, rng = {"model": kind}, np.random.default_rng(len(y))
+        for code in (None, 999_999, -999):
+            share = 0.01 * (code is not None)
+            train, test = (
+                part.assign(**{best: part[best].mask(rng.random(len(part)) < share, code)})
+                for part in (X, new)
+            )
+            record[str(code or "clean")] = Estimator("f1").fit(train, y).score(test, truth)
+        yield record
+
+
+def sentinels(run):
+    """F1 on the suite, with 1% of each set's best numeric column set to a code."""
+    return run(with_a_sentinel, datasets.names("suite")).groupby("model").mean(numeric_only=True)
+
+
+def ranking_and_brier(X, y, new, truth):
+    for name, metric in METRICS.items():
+        for seed in range(5):
+            model = MetricLogisticRegression(metric, random_state=seed).fit(X, y)
+            p = model.predict_proba(new)[:, 1]
+            yield {
+                "metric": name,
+                "AUC": roc_auc_score(truth, p),
+                "Brier": np.mean((p - truth) ** 2),
+            }
+
+
+def credit(run):
+    """The linear model on the raw credit table, over five seeds."""
+    split = StratifiedShuffleSplit(1, test_size=0.3, random_state=0)
+    by_metric = run(ranking_and_brier, ["credit"], split).groupby("metric", sort=False)
+    return by_metric.agg({"AUC": "min", "Brier": "max"})
+
+
+def truly_logistic(run):
+    """F1 after 1,000 rows with 30 positives, over 30 seeds."""
+    tuned = TunedThresholdClassifierCV(LogisticRegression(), scoring="f1")
+
+    def scores(seed):
+        X, y = datasets.correlated(21_000, 20, seed=seed)
+        models = {"linear": MetricLogisticRegression("f1"), "tuned threshold": tuned}
+        return {
+            n: FBeta()(m.fit(X[:1000], y[:1000]), X[1000:], y[1000:]) for n, m in models.items()
+        }
+
+    return pd.DataFrame(Parallel(-1)(map(delayed(scores), range(1 if run.is_quick else 30)))).mean()
 
 
 class Unselected(growth.Growth):
@@ -221,7 +278,8 @@ def multiclass(run):
 
 
 def main():
-    every = suite, replacement, limits, budgets, deciles, forward_limits, multiclass
+    every = [suite, sentinels, credit, truly_logistic, replacement, multiclass]
+    every += [limits, budgets, deciles, forward_limits]
     sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))

@@ -247,7 +247,7 @@ def test_the_picture(constraint):
 def test_f1_of_a_positive_class_that_is_the_common_one(Classifier):
     X, y = samples.numbers(300)
     always = FBeta().score(1 - TRUTH, np.ones_like(TRUTH))
-    assert Classifier("f1").fit(X, 1 - y).score(NEW, 1 - TRUTH) >= always
+    assert Classifier("f1", pos_label=1).fit(X, 1 - y).score(NEW, 1 - TRUTH) >= always
 
 
 @pytest.mark.parametrize(("cost", "alerts"), [(Cost(fp=1, fn=1e12), 1), (Cost(fp=1e9, fn=1), 0)])

@@ -15,7 +15,7 @@ LAYERS = [
     {"metrics"},
     {"_logistic", "_storage", "comparison"},
     {"_decision"},
-    {"_validation", "_fitted"},
+    {"_validation", "_fitted", "_positive"},
     {"_estimator"},
     {"linear", "hypergraph"},
     {"_loading", "papers", "plotting"},

@@ -78,24 +78,44 @@ def test_gradient_matches_finite_differences(metric, table):
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("stay", "churn")])
-def test_coef_table_rebuilds_the_probabilities(labels):
+def test_the_tables_rebuild_the_probabilities(labels):
     X, y = samples.customers(3000)
+    X.loc[::50, "spend"], X.loc[::70, "age"] = 999_999, -999
     model = MetricLogisticRegression().fit(X, np.array(labels)[y])
-    table, total = model.coef_table(), model.intercept_[0]
+    table, parts = model.coef_table(), dict.fromkeys(X, 0)
     for row in table.itertuples():
-        values = X[row.column]
-        terms = {
-            "number": lambda: values.astype(float).fillna(row.fill),  # noqa: B023
-            "category": lambda: values == row.level,  # noqa: B023
-            "missing": values.isna,
-        }
-        total = total + row.weight * terms[row.kind]()
-    bend = model.calibration_table()
-    assert len(bend) == 6
-    total = np.interp(total, bend["score"], bend["log_odds"])
-    assert_allclose(total, logit(model.predict_proba(X)[:, 1]), atol=1e-8)
-    assert_allclose(table["weight"], model.coef_[0])
+        parts[row.column] = parts[row.column] + row.weight * term(row, X[row.column])
+    bend, score = model.calibration_table(), model.intercept_[0] + sum(parts.values())
+    log_odds = np.interp(score, bend["score"], bend["log_odds"])
+    assert_allclose(log_odds, logit(model.predict_proba(X)[:, 1]), atol=1e-8)
+    assert set(table["kind"]) == {"number", "below", "above", "missing", "category"}
     assert list(table["column"].unique()) == list(X)
+    spreads = np.std(list(parts.values()), axis=1)
+    assert_allclose(model.feature_importances_, spreads / spreads.sum())
+
+
+def term(row, values):
+    match row.kind:
+        case "number":
+            return values.astype(float).clip(row.low, row.high).fillna(row.fill)
+        case "below":
+            return values < row.low
+        case "above":
+            return values > row.high
+    return values.isna() if row.kind == "missing" else values == row.level
+
+
+def test_coef_has_one_weight_a_column_or_does_not_exist():
+    X, y = samples.numbers()
+    X[::20, 0] = 999_999
+    model = MetricLogisticRegression().fit(X, y)
+    table = model.coef_table()
+    assert_allclose(model.coef_, [table["weight"][table["kind"] == "number"]])
+    assert len(table["weight"]) == 6
+    X[0, 1] = np.nan
+    for table in ((X, y), samples.customers()):
+        with pytest.raises(AttributeError, match="coef_table"):
+            _ = model.fit(*table).coef_
 
 
 def test_coef_gives_the_softmax_of_three_classes():
@@ -139,7 +159,7 @@ def test_C_is_the_only_choice(metric):
     quick, validated = (
         MetricLogisticRegression(metric, chosen.C_, cv=cv).fit(X[:700], y[:700]) for cv in (None, 5)
     )
-    assert np.corrcoef([chosen.coef_[0], quick.coef_[0], validated.coef_[0]]).min() > 0.99
+    assert np.corrcoef([m.coef_table()["weight"] for m in (chosen, quick, validated)]).min() > 0.99
     assert (validated.predict(X[700:]) != chosen.predict(X[700:])).sum() <= 9
 
 
@@ -172,7 +192,7 @@ def test_a_million_categories():
         {"a": X[:, 0], "b": X[:, 1], "id": pd.Categorical(np.arange(len(y)) % 10**6)}
     )
     model = MetricLogisticRegression(C=1).fit(frame, y)
-    assert model.coef_.shape == (1, 10**6 + 2)
+    assert len(model.coef_table()) == 10**6 + 2
     X, y = samples.numbers(20_000, 2, seed=1)
     assert model.score(frame[: len(y)].assign(a=X[:, 0], b=X[:, 1]), y) > 0.84
 

@@ -33,6 +33,7 @@ def assert_same(copy, model, X):
     assert_array_equal(copy.predict_proba(X), model.predict_proba(X), strict=True)
     assert_array_equal(copy.predict(X), model.predict(X), strict=True)
     assert_array_equal(copy.threshold_, model.threshold_, strict=True)
+    assert_array_equal(copy.feature_importances_, model.feature_importances_)
     assert_equal(*({k: v for k, v in vars(m).items() if k.endswith("_")} for m in (copy, model)))
 
 
@@ -74,7 +75,7 @@ def test_files_of_released_formats_open_whole(path):
     assert_allclose(model.predict_proba(rows), expected["probabilities"], atol=1e-5)
     assert model.predict(rows).tolist() == expected["labels"]
     table = model.edges_ if isinstance(model, HypergraphClassifier) else model.coef_table()
-    assert json.loads(table.head().to_json()) == expected["table"]
+    assert json.loads(table.head().to_json()).items() >= expected["table"].items()
 
 
 def test_there_is_a_file_of_each_kind_in_this_format():

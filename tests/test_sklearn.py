@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.ensemble import VotingClassifier
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rarefit import HypergraphClassifier, MetricLogisticRegression, ValueDifferenceEncoder, papers
-from rarefit.metrics import FBeta
+from rarefit.metrics import Cost, FBeta, RecallAtFPR
 from tests import samples
 
 
@@ -68,6 +71,54 @@ def test_a_bare_search_tunes_the_metric(Classifier):
         GridSearchCV(pipeline, grid, scoring=s, cv=2).fit(X, y) for s in (None, FBeta())
     )
     assert bare.best_score_ == scored.best_score_ < 0.8
+
+
+def test_selectors_find_the_right_columns_among_gaps_and_units(Classifier):
+    X, y = samples.numbers(2000, 6)
+    X = X[:, [2, 3, 4, 0, 5, 1]] * [1e-6, 1, 1e6, 1e6, 1, 1e-3]
+    X[::7, [0, 2]] = np.nan
+    for selector in (SelectFromModel(Classifier()), RFE(Classifier(), n_features_to_select=4)):
+        assert selector.fit(X, y).get_support()[[3, 5]].all()
+    assert SelectFromModel(Classifier()).fit(X, y).get_support().sum() == 2
+
+
+def test_importances_are_by_column_and_free_of_units(Classifier):
+    X, y = samples.customers(3000)
+    found = Classifier().fit(X, y).feature_importances_
+    assert found.sum() == pytest.approx(1)
+    assert found[:3].min() > 2 * found[3:].max()
+    assert_allclose(
+        Classifier().fit(X.assign(spend=X.spend * 1e6), y).feature_importances_, found, atol=0.01
+    )
+    assert SelectFromModel(Classifier()).fit(X, y).get_feature_names_out()[0] == "spend"
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: VotingClassifier([("ours", model)]),
+        OneVsRestClassifier,
+    ],
+)
+def test_recoded_labels_keep_the_rare_class_positive(Classifier, wrap):
+    X, y = samples.numbers(1500)
+    labels = np.array(["ok", "fraud"])[y]
+    with pytest.warns(UserWarning, match="rare label 0 is taken as positive"):
+        found = wrap(Classifier("f1")).fit(X, labels).predict(X)
+    assert_array_equal(found, Classifier("f1").fit(X, labels).predict(X))
+    for metric in (Cost(fp=1, fn=9), RecallAtFPR(0.1)):
+        with pytest.raises(ValueError, match=r"recodes labels.*pos_label=0"):
+            wrap(Classifier(metric)).fit(X, labels)
+    with pytest.raises(ValueError, match=r"pos_label='fraud'.*recode"):
+        wrap(Classifier(pos_label="fraud")).fit(X, labels)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_common_positive_class_stands_where_it_is_meant_or_does_not_matter(Classifier):
+    X, y = samples.numbers()
+    assert Classifier("gmean").fit(X, 1 - y).pos_label_ == 1
+    assert Classifier("f1", pos_label=1).fit(X, 1 - y).pos_label_ == 1
+    assert Classifier("f1").fit(X, y == 0).pos_label_ is True
 
 
 def test_groups_and_weights_are_routed(Classifier):

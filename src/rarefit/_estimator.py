@@ -22,8 +22,9 @@ from rarefit._data.training import TrainingData
 from rarefit._decision.decision import Decision
 from rarefit._decision.scores import Scores
 from rarefit._fitted import Fitted, M
+from rarefit._positive import takes_rare_zero
 from rarefit._storage import archive, parameters
-from rarefit._types import Array, Record
+from rarefit._types import Array, Floats, Record
 from rarefit._validation.settings import Settings
 from rarefit._validation.splits import check_cv
 from rarefit.metrics import Constraint, Metric, get_metric
@@ -52,6 +53,10 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     @abstractmethod
     def _read_model(record: Record) -> M: ...
 
+    @abstractmethod
+    def _importances(self) -> Floats:
+        """For each column, in any unit that they share."""
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table and its labels. If it fails, the estimator stays as it was.
 
@@ -78,6 +83,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         bar = tqdm(desc=type(self).__name__, total=1) if self.verbose else nullcontext()
         with bar as progress:
             data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
+            if self.pos_label is None and takes_rare_zero(data, metric):
+                data = TrainingData.for_estimator(self, X, y, sample_weight, groups, pos_label=0)
             self._check_classes(data.n_classes, metric)
             # A limit's margin shrinks with each row that is held out.
             needs_all_folds = self.cv is not None or isinstance(metric, Constraint)
@@ -133,6 +140,12 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def threshold_(self, threshold: Any) -> None:
         fitted = self._fitted
         self._state = replace(fitted, decision=fitted.decision.with_threshold(threshold))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """How much each column of X matters, whatever its units. They add up to 1."""
+        sizes = self._importances()
+        return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
 
     def predict(self, X: Any) -> Any:
         """Each row's label: `pos_label_` where its probability passes `threshold_`.
@@ -198,5 +211,6 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.categorical = True
         tags.classifier_tags.multi_class = self.algorithm != "published"
         return tags

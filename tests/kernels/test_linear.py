@@ -6,14 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.stats import jarque_bera
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from rarefit._kernels import linear, survey
 from rarefit._kernels.draw import draw
+from rarefit._kernels.fences import reaches
 from rarefit._kernels.gram import gram
 from rarefit._kernels.hinges import piecewise_linear
 from rarefit._kernels.quasi_newton import InverseHessian, cholesky
-from rarefit._kernels.view import BlockView
+from rarefit._kernels.view import ABOVE_SIDE, BELOW_SIDE, GAP_SIDE, BlockView
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
@@ -44,17 +46,28 @@ class Case:
     def __init__(self, n, d, layout, dtype, seed, n_classes=2):
         rng = np.random.default_rng(seed)
         X = (rng.normal(size=(n, d)) * (rng.random((n, d)) < 0.7)).astype(dtype)
-        parts, gaps, categories, self.centres = [X], [], [], np.zeros(0)
-        if layout != "sparse":
+        fences = np.sort(rng.normal(size=(2, d)) + [[-1], [1]], 0) if seed % 2 else None
+        indicators, categories, self.centres = [], [], np.zeros(0)
+        if layout == "sparse":
+            fences = fences if fences is None else abs(fences) * [[-1], [1]]
+            parts = [X if fences is None else X.clip(*fences)]
+        else:
             X[rng.random(n) < 0.2, 0] = np.nan
-            codes = rng.integers(-1, 3, n).astype(np.int8)
-            gaps, self.centres = [0], rng.normal(size=d + 1).astype(dtype).astype(float)
-            categories = [(codes, np.array([d + 1, d + 2, d + 3, d + 4], np.int32))]
-            dense = np.column_stack([X, np.isnan(X[:, 0])]) - self.centres
-            parts = [np.nan_to_num(dense), np.eye(4)[codes]]
+            indicators, marks, numbers = [(0, GAP_SIDE)], [np.isnan(X[:, 0])], X
+            if fences is not None:
+                indicators += [(0, BELOW_SIDE), (d - 1, ABOVE_SIDE)]
+                marks += [X[:, 0] < fences[0, 0], X[:, -1] > fences[1, -1]]
+                numbers = X.clip(*fences)
+            dense, codes = (
+                np.column_stack([numbers, *marks]),
+                rng.integers(-1, 3, n).astype(np.int8),
+            )
+            self.centres = rng.normal(size=dense.shape[1]).astype(dtype).astype(float)
+            categories = [(codes, dense.shape[1] + np.arange(4, dtype=np.int32))]
+            parts = [np.nan_to_num(dense - self.centres), np.eye(4)[codes]]
         self.design = np.column_stack([np.ones(n), np.zeros(n), *parts])
         width = self.design.shape[1]
-        self.view = BlockView(n, LAYOUTS[layout](X), gaps, categories, width - 2)
+        self.view = BlockView(n, LAYOUTS[layout](X), indicators, categories, width - 2, fences)
         self.coefficients = rng.normal(size=(1 if n_classes == 2 else n_classes, width)) / np.sqrt(
             d
         )
@@ -116,15 +129,56 @@ def test_moments(n, d, layout, dtype, seed):
     rng = np.random.default_rng(seed)
     X, masses = (rng.normal(size=(n, d)) + 1e4).astype(dtype), rng.random(n)
     X[1:][rng.random((n - 1, d)) < 0.1] = np.nan
-    gaps, sums, squares, shifts = survey.moments(
-        BlockView(n, LAYOUTS[layout](X), [], [], d), 0, n, masses
-    )
+    masses[1:][rng.random(n - 1) < 0.2] = 0
+    fences = np.full((2, d), [[1e4 - 1.1], [1e4 + 0.7]]) if seed % 2 else None
+    view = BlockView(n, LAYOUTS[layout](X), [], [], d, fences)
+    *found, shifts = survey.moments(view, 0, n, masses)
+    if fences is None:
+        ends = np.nanmin(X[masses > 0], 0), np.nanmax(X[masses > 0], 0)
+    else:
+        ends, X = (masses @ (X < fences[0]), masses @ (X > fences[1])), X.clip(*fences)
     assert_array_equal(shifts, X[0])
     offsets = np.nan_to_num(X - shifts)
-    expected = masses @ np.isnan(X), masses @ offsets, masses @ offsets**2
-    assert_allclose(
-        [gaps, sums, squares], expected, atol=n * (1e-5 if dtype == "float32" else 1e-12)
-    )
+    expected = masses @ np.isnan(X), masses @ offsets, masses @ offsets**2, *ends
+    assert_allclose(found, expected, atol=n * 1e-11)
+
+
+@given(*shapes, st.integers(0, 99))
+def test_sparse_moments(n, d, seed):
+    rng = np.random.default_rng(seed)
+    X, masses = rng.normal(size=(n, d)) * (rng.random((n, d)) < 0.5), rng.random(n)
+    X[0], fences = 1, np.full((2, d), [[-1.0], [2]])
+    view, X = BlockView(n, sparse.csr_array(X), [], [], d, fences), X.clip(*fences)
+    entries = np.where(X, X, np.nan)
+    expected = masses @ (X != 0), masses @ X**2, np.nanmin(entries, 0), np.nanmax(entries, 0)
+    assert_allclose(survey.sparse_moments(view, 0, n, masses), expected)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_fence_does_not_hide_infinity(layout):
+    X = np.ones((40, 3))
+    X[17, 1] = -np.inf
+    view = BlockView(40, LAYOUTS[layout](X), [], [], 3, np.full((2, 3), [[-2.0], [2]]))
+    found, are_finite = linear.scores(view, 0, 40, np.zeros(view.n_dense), np.ones((1, 5)))
+    assert not are_finite
+    assert np.flatnonzero(~np.isfinite(found)).tolist() == [17]
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 40))
+def test_reaches(seed, n_common, n_rare):
+    rng = np.random.default_rng(seed)
+    parts = [rng.integers(9, size=(5, n)) + 0.0 for n in (n_common, n_rare)]
+    parts[1][rng.random(parts[1].shape) < 0.2] = np.nan
+    by_class = np.hstack([np.sort(part) for part in parts])
+    found = reaches(np.sort(by_class), by_class, np.cumsum([0, n_common, n_rare]), 20, 3)
+    for column, (median, *quartiles, departure) in enumerate(found.T):
+        if np.ptp(parts[0][column]):
+            assert departure == pytest.approx(jarque_bera(parts[0][column]).statistic)
+        assert median == np.sort(parts[0][column])[n_common // 2]
+        for sign, quartile in zip((-1, 1), quartiles, strict=True):
+            sides = [sign * (part[column] - median) for part in parts]
+            far_first = [np.sort(side[side > 0])[::-1] for side in sides if (side > 0).any()]
+            assert quartile == max((side[(len(side) + 2) // 4] for side in far_first), default=0)
 
 
 @pytest.mark.parametrize("dtype", ["?", "b", "B", "h", "H", "i", "I", "q", "Q", "e"])

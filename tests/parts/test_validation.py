@@ -13,11 +13,11 @@ from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._validation import selection
 from rarefit._validation.alignment import align
+from rarefit._validation.effects import design_effects
 from rarefit._validation.folds import Folds
 from rarefit._validation.sampling import draw_all, draw_by_class
 from rarefit._validation.settings import Settings
 from rarefit._validation.twins import find_twins
-from rarefit._validation.units import design_effects
 from rarefit.metrics import GMean
 from tests import samples
 

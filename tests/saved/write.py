@@ -11,6 +11,7 @@ from rarefit.metrics import Blend, RecallAtFPR
 from tests import samples
 
 X, y = samples.customers(120)
+X.loc[::15, "spend"] = 9999
 rows = samples.customers(12, seed=1)[0]
 models = {
     "linear": MetricLogisticRegression(Blend("gmean", "f1")),

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from rarefit._data.table import check_indices
 from rarefit._kernels import survey, threads
-from rarefit._kernels.view import BlockView
+from rarefit._kernels.view import BELOW_SIDE, GAP_SIDE, BlockView
 from rarefit._types import Array, Floats, Indices
 
 UNSEEN = -1  # the feature of a category that training did not see
@@ -30,19 +30,21 @@ class Block:
 
     n_rows: int
     numbers: Any  # a 2-D array, a list of columns or a CSR matrix
-    gaps: Sequence[int]  # the numbers that have a gap indicator
+    indicators: Sequence[tuple[int, int]]  # a number, and its side: below, above or a gap
     # Each category column's codes, and each code's feature; None if the codes are features.
     categories: Sequence[tuple[Array, Array | None]]
     centres: Floats  # taken off the numbers and indicators as they are read; a gap reads as 0
     n_features: int
     n_threads: int | None = None
+    fences: Floats | None = None  # [side, number]: a value beyond one reads as the fence
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "view"}
 
     @cached_property
     def view(self) -> BlockView:
-        return BlockView(self.n_rows, self.numbers, self.gaps, self.categories, self.n_features)
+        columns = self.numbers, self.indicators, self.categories
+        return BlockView(self.n_rows, *columns, self.n_features, self.fences)
 
     @property
     def is_sparse(self) -> bool:
@@ -70,6 +72,16 @@ class Block:
         """A kernel's result for each chunk of rows."""
         view = self.view
         return threads.run(lambda chunk: kernel(view, *chunk, *args), self.chunks(), self.n_threads)
+
+    def fenced(self, values: Floats) -> Floats:
+        """Rows of `numbers`, within the fences."""
+        return values if self.fences is None else values.clip(*self.fences)
+
+    def marks(self, values: Floats, number: int, side: int) -> Array:
+        """An indicator, from values of its number."""
+        if self.fences is None or side == GAP_SIDE:
+            return np.isnan(values)
+        return (np.less if side == BELOW_SIDE else np.greater)(values, self.fences[side, number])
 
     def hashes(self) -> Array:
         """A number for each row that identical rows share."""

@@ -6,21 +6,25 @@ from itertools import accumulate, count
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from rarefit._data.block import UNSEEN, Block
 from rarefit._data.columns import Level
 from rarefit._data.schema import Schema
-from rarefit._data.table import Table
+from rarefit._data.table import Table, check_indices
 from rarefit._types import Array, Floats, Indices, Record
+
+SIDES = "below", "above", "missing"  # as the kernels number them
 
 
 @dataclass
 class Features:
-    """In order: each numeric column, the gap indicators, and each category column's levels."""
+    """In order: each numeric column, the indicators, and each category column's levels."""
 
     schema: Schema
-    gaps: list[int]  # the numbers that have an indicator
+    indicators: list[tuple[int, int]]  # a number, and the index in SIDES of what is marked
     centres: Floats  # the means of the numbers, then of the indicators; none if X was sparse
+    fences: Floats | None  # [side, number]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -29,11 +33,16 @@ class Features:
         return self._starts[-1]
 
     def to_record(self) -> Record:
-        return {"gaps": self.gaps, "centres": self.centres}
+        return {
+            "indicators": [[number, SIDES[side]] for number, side in self.indicators],
+            "centres": self.centres,
+            "fences": self.fences,
+        }
 
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
-        return cls(schema, record["gaps"], record["centres"])
+        indicators = [(number, SIDES.index(side)) for number, side in record["indicators"]]
+        return cls(schema, indicators, record["centres"], record["fences"])
 
     @property
     def n_numbers(self) -> int:
@@ -42,7 +51,7 @@ class Features:
     @property
     def n_dense(self) -> int:
         """The numbers and the indicators."""
-        return self.n_numbers + len(self.gaps)
+        return self.n_numbers + len(self.indicators)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -66,19 +75,30 @@ class Features:
         numeric = np.flatnonzero(~self.schema.is_categorical)
         widths = per_category_column or np.diff(self._starts)
         nominal = np.flatnonzero(self.schema.is_categorical).repeat(widths)
-        return np.concatenate([numeric, numeric[self.gaps], nominal])
+        return np.concatenate(
+            [numeric, numeric[[number for number, _ in self.indicators]], nominal]
+        )
 
     def encode(self, table: Table, n_threads: int | None) -> Block:
         """The features of a table whose columns match the schema."""
-        schema, centres = self.schema, self.centres
-        if table.matrix is not None and not schema.levels:
-            numbers = table.matrix
-        else:
+        schema = self.schema
+        if table.matrix is None or schema.levels:
             numbers = [schema.numbers(table, index) for index in schema.numeric]
+        elif table.is_sparse and self.fences is not None:
+            numbers = _without_repeats(table.matrix)
+        else:
+            numbers = table.matrix
         categories = [self._codes(table, index) for index in schema.levels]
-        if schema.is_sparse and not table.is_sparse:
-            centres = np.zeros(schema.n_columns)
-        return Block(table.n_rows, numbers, self.gaps, categories, centres, len(self), n_threads)
+        return self.block(table.n_rows, numbers, categories, n_threads)
+
+    def block(
+        self, n_rows: int, numbers: Any, categories: list[Any], n_threads: int | None
+    ) -> Block:
+        centres = self.centres
+        if self.schema.is_sparse and not sparse.issparse(numbers):
+            centres = np.zeros(self.n_numbers)
+        columns = numbers, self.indicators, categories
+        return Block(n_rows, *columns, centres, len(self), n_threads, self.fences)
 
     def empty_block(self) -> Block:
         n_columns = self.schema.n_columns
@@ -93,3 +113,13 @@ class Features:
         coded, feature_of = self.schema.categories(table, index), self._feature_of_level[index].get
         features = [feature_of(level, UNSEEN) for level in (*coded.levels, None)]
         return coded.codes, np.array(features, np.int32)
+
+
+def _without_repeats(matrix: Any) -> Any:
+    """A fence applies to a cell, which a sparse matrix may store as several entries."""
+    check_indices(matrix)
+    if matrix.has_canonical_format:
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    return matrix

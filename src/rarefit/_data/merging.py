@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from rarefit._data import columns
 from rarefit._data.columns import Level
-from rarefit._data.features import Features
+from rarefit._data.moments import Moments
 from rarefit._data.schema import Schema
 from rarefit._data.summary import Summary
 from rarefit._data.target import Target
 from rarefit._types import Floats
-
-_CONSTANT = 1e-14  # below this share of its mean, a column's spread is rounding error
 
 
 def merge_classes(
@@ -31,55 +30,24 @@ def merge_classes(
 
 def merge_columns(
     summaries: Sequence[Summary], weight_unit: float
-) -> tuple[Features, Floats, Floats]:
-    """The features, with `TrainingData.scales` and `TrainingData.mean_squares`."""
+) -> tuple[Schema, Moments, Floats]:
+    """The schema, the numbers' moments, and the rows that have each level."""
     first = summaries[0]
     factors = np.concatenate(
         [np.full((len(s.moments), 1), s.weight_unit / weight_unit) for s in summaries]
     )
-    moments = np.concatenate([summary.moments for summary in summaries]).swapaxes(0, 1)
+    moments = np.concatenate([summary.moments for summary in summaries])
     nominal = sorted({index for summary in summaries for index in summary.level_counts})
     counts = {index: _merge_levels(summaries, index) for index in nominal}
-
-    if first.is_sparse:
-        gaps, centres = np.zeros(0, int), np.zeros(0)
-        whole, nonzero, squares = (moments * factors).sum(1)
-        # A typical nonzero entry becomes 1, as an indicator is: a rare column is not inflated.
-        scales = [np.sqrt(nonzero / np.where(squares, squares, np.inf))]
-        mean_squares = [nonzero / whole]
-    else:
-        if nominal:
-            moments = np.delete(moments, nominal, axis=2)
-        gaps, centres, scales, mean_squares = _merge_dense(moments, factors)
-
-    n_rows = sum(summary.n_weighted_rows for summary in summaries)
-    for column in counts.values():
-        rows = np.fromiter(column.values(), float, len(column))
-        # A category that one row has can only memorise that row, as an id would.
-        scales.append((rows > 1) & (rows < n_rows))
-        mean_squares.append(rows / n_rows)
+    if nominal:
+        moments = np.delete(moments, nominal, axis=2)
     levels = {index: list(column) for index, column in counts.items()}
     header = first.header
     schema = Schema(
         header.n_columns, header.names, header.backend, first.is_sparse, levels, first.declared
     )
-    features = Features(schema, gaps.tolist(), centres)
-    return features, np.concatenate(scales), np.concatenate(mean_squares)
-
-
-def _merge_dense(moments: Floats, factors: Floats) -> tuple[Any, Floats, list[Any], list[Any]]:
-    missing, present, means, deviations = moments
-    missing, present = (missing * factors).sum(0), present * factors
-    total = present.sum(0)
-    shares = present / np.where(total, total, 1)
-    mean = (shares * means).sum(0)
-    variance = (deviations * factors).sum(0) / np.where(total, total, 1)
-    spread = np.sqrt(variance + (shares * (means - mean) ** 2).sum(0))
-    varies = spread > _CONSTANT * abs(mean)
-    gaps = np.flatnonzero((missing > 0) & (total > 0))
-    gap_share = missing[gaps] / (missing[gaps] + total[gaps])
-    scales = [1 / np.where(varies, spread, np.inf), np.ones(len(gaps))]
-    return gaps, np.concatenate([mean, gap_share]), scales, [varies, gap_share * (1 - gap_share)]
+    level_rows = np.fromiter(chain.from_iterable(map(dict.values, counts.values())), float)
+    return schema, Moments.merge(moments, factors), level_rows
 
 
 def _merge_levels(summaries: Sequence[Summary], index: int) -> dict[Level, int]:

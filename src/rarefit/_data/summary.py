@@ -11,6 +11,7 @@ from rarefit._data import columns
 from rarefit._data.block import Block
 from rarefit._data.columns import Coded, Level
 from rarefit._data.labels import factorize
+from rarefit._data.moments import measure
 from rarefit._data.table import Table
 from rarefit._data.target import check_classes
 from rarefit._kernels import survey
@@ -28,7 +29,7 @@ class Summary:
     declared: list[int]
     n_weighted_rows: int
     weight_unit: float  # the largest weight: in this unit, no sum leaves the float range
-    moments: Floats  # [chunk, statistic, column]; see `_dense_moments` and `_sparse_moments`
+    moments: Floats  # [chunk, statistic, column]; see `measure`
     level_counts: dict[int, dict[Level, int]]
     classes: Array
     class_sums: Floats  # [power, class]: the sums of the weights to the powers 0, 1 and 2
@@ -57,7 +58,8 @@ def summarise(
         if declared:
             raise ValueError("categorical_features does not apply to a sparse matrix.")
         check_coefficients(table.n_columns)
-        moments = _sparse_moments(table, weights, n_threads)
+        block = Block(table.n_rows, table.matrix, [], [], np.zeros(0), table.n_columns, n_threads)
+        moments = measure(block, weights)
     else:
         found = [i for i, column in enumerate(table.columns or []) if isinstance(column, Coded)]
         for index in sorted({*declared, *found}):
@@ -129,27 +131,13 @@ def _count_levels(column: Coded, weights: Floats | None) -> dict[Level, int]:
 def _dense_moments(
     table: Table, numeric: list[int], weights: Floats | None, n_threads: int | None
 ) -> Floats:
-    """The weight of gaps, the weight of values, their mean, and their squared deviations."""
+    """For every column; a category column's are zero."""
     numbers = table.matrix
     if numbers is None or len(numeric) < table.n_columns:
         numbers = [table.column(index) for index in numeric]
     zeros = np.zeros(len(numeric))
     block = Block(table.n_rows, numbers, [], [], zeros, len(numeric), n_threads)
-    gaps, sums, squares, shifts = np.array(block.collect(survey.moments, weights)).swapaxes(0, 1)
-    whole = np.array(
-        [[b - a if weights is None else weights[a:b].sum()] for a, b in block.chunks()], float
-    )
-    present = np.where(gaps < whole * (1 - 1e-12), whole - gaps, 0)
-    moments = np.zeros((len(gaps), 4, table.n_columns))
-    with np.errstate(invalid="ignore", over="ignore"):  # infinity is reported by the caller
-        offsets = sums / np.where(present, present, 1)
-        found = np.array([gaps, present, shifts + offsets, np.maximum(squares - sums * offsets, 0)])
-    moments[:, :, numeric] = found.swapaxes(0, 1)
+    found = measure(block, weights)
+    moments = np.zeros((*found.shape[:2], table.n_columns))
+    moments[:, :, numeric] = found
     return moments
-
-
-def _sparse_moments(table: Table, weights: Floats | None, n_threads: int | None) -> Floats:
-    """The weight of all rows, of the nonzero entries, and those entries' squares."""
-    block = Block(table.n_rows, table.matrix, [], [], np.zeros(0), table.n_columns, n_threads)
-    whole = np.full(table.n_columns, table.n_rows if weights is None else weights.sum())
-    return np.vstack([whole, block.total(survey.sparse_moments, weights).T])[np.newaxis]

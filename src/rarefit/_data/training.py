@@ -1,6 +1,7 @@
 """The training rows, wherever they live, as something that tasks can be run over."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, Self
 
@@ -8,9 +9,15 @@ import numpy as np
 
 from rarefit._checks import check_count
 from rarefit._data.dask_partitions import DaskPartitions
+from rarefit._data.examples import Examples
+from rarefit._data.features import Features
+from rarefit._data.fences import FEWEST_BEYOND, place_fences
 from rarefit._data.merging import merge_classes, merge_columns
+from rarefit._data.moments import Moments, measure
 from rarefit._data.partition import Encoding, Partition
 from rarefit._data.table import is_dask
+from rarefit._kernels.view import GAP_SIDE
+from rarefit._types import Floats
 
 
 class TrainingData:
@@ -23,6 +30,8 @@ class TrainingData:
     class_rows, class_totals, effective_rows : each class's rows of nonzero weight, their weight,
         and Kish's effective sample size, by which uneven weights are worth fewer rows.
     """
+
+    features: Features
 
     def __init__(
         self,
@@ -59,18 +68,72 @@ class TrainingData:
         self.target, sums = merge_classes(summaries, unit, pos_label)
         self.class_rows, self.class_totals, squares = sums
         self.effective_rows = (self.class_totals**2 / squares.clip(1e-300)).clip(1)
-        self.features, self.scales, self.mean_squares = merge_columns(summaries, unit)
-        self.schema = self.features.schema
-        starts = {index: (first_rows[index], first_ranks[index]) for index in used}
-        self._examples = partitions.encode(Encoding(self.features, self.target, unit, starts))
+        self.schema, self._moments, self._level_rows = merge_columns(summaries, unit)
+        self._partitions, self._weight_unit = partitions, unit
+        self._starts = {index: (first_rows[index], first_ranks[index]) for index in used}
+        self._derive_features(None, [])
+
+    def fence(self, sample: Examples) -> Examples:
+        """Place fences by a sample of the rows, and return it with the features that follow."""
+        fences = place_fences(sample, self._moments)
+        if (fences[0] <= self._moments.low).all() and (self._moments.high <= fences[1]).all():
+            # They only guard new rows, which for a sparse matrix is not worth the time.
+            if not self.schema.is_sparse:
+                self.features = replace(self.features, fences=fences)
+            return sample
+        n_before = len(self.features)
+        self._derive_features(fences, [])
+        self._moments = moments = Moments.merge(np.vstack(self.collect(_measure)), is_fenced=True)
+        tails = []
+        if not self.schema.is_sparse:
+            rows = (
+                np.array([moments.low, moments.high])
+                / self.class_totals.sum()
+                * self.n_weighted_rows
+            )
+            tails = [
+                (number, side)
+                for number, side in np.argwhere(rows.T.round() >= FEWEST_BEYOND).tolist()
+            ]
+        self._derive_features(fences, tails)
+        levels = [
+            (column + (len(self.features) - n_before), None)
+            for column, _ in sample.block.categories
+        ]
+        block = self.features.block(len(sample), sample.block.numbers, levels, self.n_threads)
+        return replace(sample, block=block)
+
+    def _derive_features(self, fences: Floats | None, tails: list[tuple[int, int]]) -> None:
+        moments, total, rows = self._moments, self.class_totals.sum(), self._level_rows
+        if self.schema.is_sparse:
+            indicators, shares, centres = [], np.zeros(0), np.zeros(0)
+            squares = moments.present / total
+        else:
+            gaps = np.flatnonzero((moments.missing > 0) & (moments.present > 0))
+            indicators = [(number, GAP_SIDE) for number in gaps.tolist()] + tails
+            by_side = moments.low, moments.high, moments.missing
+            shares = np.array([by_side[side][number] / total for number, side in indicators])
+            centres, squares = (
+                np.append(moments.mean, shares),
+                moments.present / total * (moments.spread > 0),
+            )
+        self.features = Features(self.schema, indicators, centres, fences)
+        # A category that one row has can only memorise that row, as an id would.
+        is_usable = (rows > 1) & (rows < self.n_weighted_rows)
+        self.scales = np.concatenate([moments.scales, np.ones(len(shares)), is_usable])
+        self.mean_squares = np.concatenate(
+            [squares, shares * (1 - shares), rows / self.n_weighted_rows]
+        )
+        encoding = Encoding(self.features, self.target, self._weight_unit, self._starts)
+        self._examples = self._partitions.encode(encoding)
 
     @classmethod
-    def for_estimator(cls, estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+    def for_estimator(cls, estimator: Any, *arguments: Any, **changes: Any) -> Self:
         """With the keywords that all our estimators have."""
         if estimator.n_threads not in (None, -1):
             check_count("n_threads", estimator.n_threads, 1)
         names = "pos_label", "categorical_features", "n_threads"
-        return cls(X, y, sample_weight, groups, **{n: getattr(estimator, n) for n in names})
+        return cls(*arguments, **{name: getattr(estimator, name) for name in names} | changes)
 
     @property
     def n_classes(self) -> int:
@@ -91,3 +154,7 @@ class TrainingData:
             return X, y, groups
         groups = None if groups is None else np.asarray(groups)
         return np.empty((self.n_rows, 0)), np.asarray(y), groups
+
+
+def _measure(examples: Examples) -> Floats:
+    return measure(examples.block, examples.stored_weights)

@@ -2,7 +2,7 @@
 
 from libcpp.vector cimport vector
 
-from rarefit._kernels.isa cimport Size, active, linear_of, real
+from rarefit._kernels.isa cimport Size, active, centring, linear_of, real
 from rarefit._kernels.view cimport FIRST, BlockView
 from rarefit._kernels.tiles cimport Tile, advance, open_tile
 
@@ -73,10 +73,12 @@ cdef inline void read_dense(
     cdef real value
     out[0] = 1
     for j in range(tile.in_place):
-        value = row[j] if row[j] == row[j] else centres[j]
-        out[FIRST + j] = (value - centres[j]) * scales[FIRST + j]
+        value = tile.view.fenced(j, row[j]) if tile.fence_stride else row[j]
+        out[FIRST + j] = (value - centres[j]) * scales[FIRST + j] if value == value else 0
     for j in range(tile.in_place, tile.view.n_dense):
         value = (<const real*>tile.columns[j])[i]
+        if j < tile.view.n_numbers:
+            value = tile.view.fenced(j, value)
         out[FIRST + j] = (value - centres[j]) * scales[FIRST + j] if value == value else 0
 
 
@@ -96,7 +98,8 @@ cdef inline void read_entries(
             slot = FIRST + tile.view.entry_column(j)
             if slot < scales.shape[0]:
                 slots.push_back(slot)
-                values.push_back(tile.view.entry_value(j) * scales[slot])
+                values.push_back(
+                    tile.view.fenced(slot - FIRST, tile.view.entry_value(j)) * scales[slot])
 
 
 cdef inline void add_entries(
@@ -128,5 +131,5 @@ cdef void add_panel(
                 weighted[c * PANEL + i] = weights[i] * panel[i, j + c]
         # The panel's spare last row is the zero centre.
         linear_of(active(), weights).gather_rows(
-            &panel[0, 0], stride, n, j + count, &panel[PANEL, 0], weighted, PANEL, count,
-            &products[j, 0], stride, 0)
+            &panel[0, 0], stride, n, j + count, centring(&panel[PANEL, 0], 0), weighted, PANEL,
+            count, &products[j, 0], stride, 0)

@@ -8,18 +8,23 @@ ctypedef fused real:
 
 
 cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
+    cdef cppclass Centring[T]:
+        const T* centres
+        const T* lows
+        const T* highs
+
     cdef cppclass LinearPrimitives[T]:
-        void score_rows(const T*, Size, Size, Size, const T*, const T*, T*, Size) const
-        void score_column(const T*, Size, T, T, T*, Size, bint) const
+        void score_rows(const T*, Size, Size, Size, Centring[T], const T*, T*, Size) const
+        void score_column(const T*, Size, Centring[T], T, T*, Size, bint) const
         void gather_rows(
-            const T*, Size, Size, Size, const T*, const T*, Size, int, T*, Size, Size) const
-        void gather_column(const T*, Size, T, const T*, Size, int, T*, Size, Size) const
+            const T*, Size, Size, Size, Centring[T], const T*, Size, int, T*, Size, Size) const
+        void gather_column(const T*, Size, Centring[T], const T*, Size, int, T*, Size, Size) const
         void logistic(
             const T*, const uint8_t*, const double*, Size, const double*, T*, Size, double*) const
         void softmax(T*, Size, Size, Size, T*) const
         void moments_rows(
-            const T*, Size, Size, Size, const double*, const double*, double*, Size, Size) const
-        void moments_column(const T*, Size, double, const double*, double*, Size) const
+            const T*, Size, Size, Size, Centring[double], const double*, double*, Size, Size) const
+        void moments_column(const T*, Size, Centring[double], const double*, double*, Size) const
 
     enum:
         PANEL
@@ -52,6 +57,12 @@ cdef extern from * nogil:
         if constexpr (sizeof(T) == 4) return &table->linear32;
         else return &table->linear64;
     }
+    template <class T> static auto centring(const T *centres, Py_ssize_t stride) {
+        return stride ? rarefit::Centring<T>{centres, centres + stride, centres + 2 * stride}
+                      : rarefit::Centring<T>{centres, nullptr, nullptr};
+    }
     """
     # The linear primitives for the type that the pointer has.
     LinearPrimitives[T]* linear_of[T](Primitives*, const T*)
+    # The fences follow the centres at that stride; with 0 there are none.
+    Centring[T] centring[T](const T*, Size)

@@ -23,7 +23,7 @@ numpy_include = run_command(
 
 kernel_sources = ['_kernels/hashing.pxd']
 foreach name : [
-  'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'draw', 'hinges',
+  'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'fences', 'draw', 'hinges',
   'points', 'neighbours', 'relevance', 'confidence',
 ]
   kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']

@@ -5,7 +5,7 @@ BLAS is not used: its threads spin beside ours, and its results change with thei
 
 from libc.math cimport sqrt
 
-from rarefit._kernels.isa cimport Size, active
+from rarefit._kernels.isa cimport Size, active, centring
 
 import numpy as np
 
@@ -14,8 +14,8 @@ cdef enum:
 
 
 cdef inline double inner(const double* a, const double* b, Size n) noexcept nogil:
-    cdef double total = 0
-    active().linear64.gather_column(a, n, 0, b, 0, 1, &total, 0, 0)
+    cdef double total = 0, zero = 0
+    active().linear64.gather_column(a, n, centring(&zero, 0), b, 0, 1, &total, 0, 0)
     return total
 
 

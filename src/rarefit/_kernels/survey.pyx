@@ -1,11 +1,12 @@
 """What is learnt about a table before fitting: moments, counts and hashes."""
 
+from libc.float cimport DBL_MAX
 from libc.math cimport NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from rarefit._kernels.hashing cimport GOLDEN, mix
-from rarefit._kernels.isa cimport Size, active, linear_of, real
+from rarefit._kernels.isa cimport Size, active, centring, linear_of, real
 from rarefit._kernels.view cimport FIRST, Column, BlockView, read_numbers, read_slots, weights_of
 
 import numpy as np
@@ -17,18 +18,24 @@ ctypedef fused code:
     int64_t
 
 cdef enum:
-    RUN = 1024
+    RUN = 1024  # values converted at once
+    SHIFT = 5
 
 
 def moments(BlockView view not None, Size start, Size stop, const double[::1] weights):
-    """Four rows with a value for each numeric column.
+    """Six rows with a value for each numeric column, within its fences.
 
-    They are the weight of its gaps; the weighted sum and sum of squares of its other values,
-    less a shift; and that shift, its first value, which keeps the squares from cancelling.
+    They are the weight of its gaps; the weighted sum and sum of squares of its other values, less a
+    shift; its least and greatest value or, if it is fenced, the weight beyond each fence; and that
+    shift, its first value, which keeps the squares from cancelling.
     """
     view.check_range(start, stop)
     cdef const double* row_weights = weights_of(view.n_rows, weights)
-    result = np.zeros((4, (view.n_numbers + 8) & ~7))
+    result = np.zeros((SHIFT + 3, (view.n_numbers + 8) & ~7))  # the fences come last
+    if view.is_fenced:
+        result[SHIFT + 1:, :view.n_numbers] = view.fences
+    else:
+        result[3], result[4] = DBL_MAX, -DBL_MAX
     cdef double[:, ::1] out = result
     cdef double[RUN] buffer
     cdef Size i, j
@@ -38,19 +45,19 @@ def moments(BlockView view not None, Size start, Size stop, const double[::1] we
             for i in range(start, stop):
                 value = read_numbers(&view.dense[j], i, 1, &buffer[0])[0]
                 if value == value and (not row_weights or row_weights[i] > 0):
-                    out[3, j] = value
+                    out[SHIFT, j] = view.fenced(j, value)
                     break
         if view.single:
             add_moments(view, start, stop, row_weights, out, <float*>buffer)
         else:
             add_moments(view, start, stop, row_weights, out, <double*>buffer)
-    return result[:, :view.n_numbers]
+    return result[:SHIFT + 1, :view.n_numbers]
 
 
 cdef void add_moments(
     BlockView view, Size start, Size stop, const double* weights, double[:, ::1] out, real* buffer
 ) noexcept nogil:
-    cdef Size j, n, run = RUN
+    cdef Size j, n, run = RUN, fence_stride = out.shape[1] * view.is_fenced
     if view.matrix:
         run = max(8192 // (view.n_numbers * <Size>sizeof(real) + 1), 16)
     elif view.n_numbers and view.dense[0].stride == view.dense[0].size:
@@ -60,50 +67,59 @@ cdef void add_moments(
         if view.matrix:
             linear_of(active(), buffer).moments_rows(
                 <const real*>view.matrix + start * view.row_stride, view.row_stride, n,
-                view.n_numbers, &out[3, 0], weights + start if weights else NULL, &out[0, 0],
-                out.shape[1], run * view.row_stride * sizeof(real))
+                view.n_numbers, centring(&out[SHIFT, 0], fence_stride),
+                weights + start if weights else NULL, &out[0, 0], out.shape[1],
+                run * view.row_stride * sizeof(real))
         else:
             for j in range(view.n_numbers):
                 add_column(
-                    &view.dense[j], start, start + n, weights, &out[0, j], out.shape[1], buffer)
+                    &view.dense[j], start, start + n, weights, &out[0, j], out.shape[1],
+                    fence_stride, buffer)
         start += n
 
 
 cdef void add_column(
     const Column* column, Size start, Size stop, const double* weights, double* out, Size stride,
-    real* buffer,
+    Size fence_stride, real* buffer,
 ) noexcept nogil:
     cdef Size n
     while start < stop:
         n = min(RUN, stop - start)
         linear_of(active(), buffer).moments_column(
-            read_numbers(column, start, n, buffer), n, out[3 * stride],
+            read_numbers(column, start, n, buffer), n, centring(out + SHIFT * stride, fence_stride),
             weights + start if weights else NULL, out, stride)
         start += n
 
 
 def sparse_moments(BlockView view not None, Size start, Size stop, const double[::1] weights):
-    """For each sparse column, the weight of its nonzero entries and their weighted squares."""
+    """Four rows with a value for each sparse column, within its fences.
+
+    They are the weight of its nonzero entries, their weighted squares, and the least and greatest.
+    """
     view.check_range(start, stop)
     if not view.is_sparse:
         raise ValueError("The table is not sparse.")
     cdef const double* row_weights = weights_of(view.n_rows, weights)
-    result = np.zeros((view.width - FIRST, 4))  # then the last row seen, and its value there
+    result = np.zeros((view.width - FIRST, 5))  # last, the column's value in the present row
+    result[:, 2], result[:, 3] = DBL_MAX, -DBL_MAX
     cdef double[:, ::1] out = result
-    cdef Size i, entry, column
-    cdef double weight, before, value
+    cdef Size i, entry, column, first, last
+    cdef double weight, value
     with nogil:
         for i in range(start, stop):
             view.check_entries(i, i + 1)
-            weight = row_weights[i] if row_weights else 1
-            for entry in range(view.entry(i), view.entry(i + 1)):
+            weight, first, last = row_weights[i] if row_weights else 1, view.entry(i), view.entry(i + 1)
+            for entry in range(first, last):  # repeated entries add up
+                out[view.entry_column(entry), 4] += view.entry_value(entry)
+            for entry in range(first, last):
                 column = view.entry_column(entry)
-                before = out[column, 3] if out[column, 2] == i else 0  # repeated entries add up
-                value = before + view.entry_value(entry)
-                out[column, 0] += weight * ((value != 0) - (before != 0))
-                out[column, 1] += weight * (value * value - before * before)
-                out[column, 2], out[column, 3] = i, value
-    return result[:, :2]
+                value, out[column, 4] = view.fenced(column, out[column, 4]), 0
+                out[column, 1] += weight * value * value
+                if value and weight:
+                    out[column, 0] += weight
+                    out[column, 2] = min(out[column, 2], value)
+                    out[column, 3] = max(out[column, 3], value)
+    return result.T[:4]
 
 
 def count_codes(const code[:] codes not None, Size n_values, const double[::1] weights):

@@ -10,11 +10,15 @@ cdef class Tile:
     cdef Size start, n, stop  # the rows now loaded, and where the sweep ends
     cdef Size capacity  # rows a tile, and the stride of the per-row buffers
     cdef Size stride  # of the per-column buffers
+    cdef Size fence_stride  # from the centres to each side's fences; 0 if there are none
     cdef Size in_place  # how many leading dense columns are read as rows of the matrix
     cdef Size n_scores, n_channels, unflushed
     cdef const double* coefficients
     cdef double* totals
     cdef vector[const void*] columns
+    cdef const void* entries  # the values of a sparse tile, from `first_entry` on
+    cdef Size first_entry
+    cdef vector[double] fenced_entries
     cdef object memory
     # Buffers of the table's floating type.
     cdef char* centres

@@ -1,16 +1,19 @@
 """X·w and Xᵀ·r on one tile of rows, for every layout.
 
 A kernel advances a tile through its rows. `score` reads the tile from memory, the kernel turns
-the scores into residuals, and `gather` finds the tile still in cache, so X is read once. Centres
-are subtracted in registers. Short runs are summed in the table's own type, and totals in float64.
+the scores into residuals, and `gather` finds the tile still in cache, so X is read once. Fences
+and centres are applied in registers. Short runs are summed in the table's own type, and totals in
+float64.
 """
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from rarefit._kernels.isa cimport active, linear_of
-from rarefit._kernels.view cimport FIRST, INTERCEPT, read_numbers, read_slots
+from rarefit._kernels.isa cimport active, centring, linear_of
+from rarefit._kernels.view cimport (
+    ABOVE, BELOW, FIRST, INTERCEPT, Column, read_numbers, read_slots,
+)
 
 cnp.import_array()
 
@@ -55,23 +58,26 @@ cdef Tile open_tile(
     cdef Size row_bytes = max(view.n_dense * size + n_nominal * 4, 1)
     if view.matrix:
         tile.capacity = min(max(ROW_TILE_BYTES // row_bytes, 16), 256)
+        if view.n_dense > view.n_numbers:  # an indicator is a column, which needs a longer run
+            tile.capacity = max(tile.capacity, 128)
     elif view.is_sparse:
         tile.capacity = 64
     else:
         tile.capacity = min(max(COLUMN_TILE_BYTES // row_bytes, 128), RUN)
     tile.capacity = min(tile.capacity & ~15, padded(stop - start))
     tile.stride = padded(view.n_dense + 1)  # the intercept's sum comes last
+    tile.fence_stride = tile.stride * view.is_fenced
     tile.columns.resize(view.n_dense)
 
     cdef Size per_column = tile.stride * size, per_row = tile.capacity * size
     cdef cnp.npy_intp n_bytes = (
-        per_column * (1 + tile.n_scores + tile.n_channels)
+        per_column * (3 + tile.n_scores + tile.n_channels)
         + per_row * (view.n_dense - tile.in_place + 2 + tile.n_scores + tile.n_channels)
         + tile.capacity * 4 * n_nominal + 64
     )
     tile.memory = cnp.PyArray_EMPTY(1, &n_bytes, cnp.NPY_UINT8, 0)
     tile.centres = <char*>((<size_t>cnp.PyArray_DATA(tile.memory) + 63) & ~<size_t>63)
-    tile.dense_coefficients = tile.centres + per_column
+    tile.dense_coefficients = tile.centres + 3 * per_column
     tile.partial_sums = tile.dense_coefficients + per_column * tile.n_scores
     tile.ones = tile.partial_sums + per_column * tile.n_channels
     tile.scores = tile.ones + per_row
@@ -90,6 +96,9 @@ cdef void fill_constants(Tile tile, const double[::1] centres, real* ones) noexc
     cdef Size i, j, k
     for i in range(tile.capacity):
         ones[i] = 1
+    for j in range(tile.view.n_numbers * tile.view.is_fenced):
+        for k in range(2):
+            (<real*>tile.centres)[(k + 1) * tile.stride + j] = tile.view.fences[k, j]
     for j in range(tile.view.n_dense):
         (<real*>tile.centres)[j] = centres[j]
         for k in range(tile.n_scores):
@@ -99,7 +108,7 @@ cdef void fill_constants(Tile tile, const double[::1] centres, real* ones) noexc
 
 cdef int advance(Tile tile, real* kind) except -1 nogil:
     """Load the next rows, or return 0 with the totals complete."""
-    cdef Size i, j
+    cdef Size j
     cdef real* buffer
     cdef const real* values
     tile.start += tile.n
@@ -110,12 +119,12 @@ cdef int advance(Tile tile, real* kind) except -1 nogil:
         return 0
     if tile.view.is_sparse:
         tile.view.check_entries(tile.start, tile.start + tile.n)
+        load_entries(tile, kind)
     for j in range(tile.in_place, tile.view.n_dense):
         buffer = <real*>tile.staged + (j - tile.in_place) * tile.capacity
         values = read_numbers(&tile.view.dense[j], tile.start, tile.n, buffer)
         if j >= tile.view.n_numbers:
-            for i in range(tile.n):
-                buffer[i] = values[i] != values[i]
+            indicate(&tile.view.dense[j], values, tile.n, buffer)
             values = buffer
         tile.columns[j] = values
     for j in range(<Size>tile.view.nominal.size()):
@@ -123,6 +132,39 @@ cdef int advance(Tile tile, real* kind) except -1 nogil:
             &tile.view.nominal[j], tile.start, tile.n, tile.view.width,
             tile.slots + j * tile.capacity)
     return 1
+
+
+cdef inline void indicate(const Column* column, const real* x, Size n, real* out) noexcept nogil:
+    cdef Size i
+    cdef real fence = column.fence
+    if column.side == BELOW:
+        for i in range(n):
+            out[i] = x[i] < fence
+    elif column.side == ABOVE:
+        for i in range(n):
+            out[i] = x[i] > fence
+    else:
+        for i in range(n):
+            out[i] = x[i] != x[i]
+
+
+cdef int load_entries(Tile tile, real* kind) except -1 nogil:
+    """Point at the values of the tile's sparse entries: in place, or else clamped to the fences."""
+    cdef Size i, n = tile.view.entry(tile.start + tile.n) - tile.view.entry(tile.start)
+    tile.first_entry = tile.view.entry(tile.start)
+    cdef const real* values = <const real*>tile.view.sparse.data + tile.first_entry
+    tile.entries = values
+    if tile.view.is_fenced:
+        tile.fenced_entries.resize(n)
+        tile.entries = tile.fenced_entries.data()
+        for i in range(n):
+            (<real*>tile.entries)[i] = tile.view.fenced(
+                tile.view.entry_column(tile.first_entry + i), values[i])
+    return 0
+
+
+cdef inline Size fence_stride(Tile tile, Size column) noexcept nogil:
+    return tile.fence_stride if column < tile.view.n_numbers else 0
 
 
 cdef void flush(Tile tile, real* sums) noexcept nogil:
@@ -154,13 +196,13 @@ cdef void score(Tile tile, real* scores) noexcept nogil:
         if tile.in_place:
             linear_of(active(), z).score_rows(
                 <const real*>tile.view.matrix + tile.start * tile.view.row_stride,
-                tile.view.row_stride, n, tile.in_place, centres, dense_coefficients, z,
-                tile.capacity * tile.view.row_stride * sizeof(real))
+                tile.view.row_stride, n, tile.in_place, centring(centres, tile.fence_stride),
+                dense_coefficients, z, tile.capacity * tile.view.row_stride * sizeof(real))
         for j in range(tile.in_place, tile.view.n_dense):
             # Scoring and gathering each fetch half of the next tile, so memory is never idle.
             linear_of(active(), z).score_column(
-                <const real*>tile.columns[j], n, centres[j], dense_coefficients[j], z,
-                tile.capacity * sizeof(real), tile.n_channels > 0)
+                <const real*>tile.columns[j], n, centring(centres + j, fence_stride(tile, j)),
+                dense_coefficients[j], z, tile.capacity * sizeof(real), tile.n_channels > 0)
         for j in range(<Size>tile.view.nominal.size()):
             slots = tile.slots + j * tile.capacity
             for i in range(n):
@@ -175,17 +217,18 @@ cdef void score_sparse(
     Tile tile, const index* indices, const double* coefficients, real* z
 ) noexcept nogil:
     cdef const index* pointers = <const index*>tile.view.sparse.pointers + tile.start
-    cdef const real* data = <const real*>tile.view.sparse.data
-    cdef Size i, entry
+    cdef const real* data = <const real*>tile.entries
+    cdef Size i, entry, end
     cdef double even, odd
+    indices += tile.first_entry
     for i in range(tile.n):
         even = odd = 0
-        for entry in range(pointers[i], pointers[i + 1] - 1, 2):
+        end = pointers[i + 1] - tile.first_entry
+        for entry in range(pointers[i] - tile.first_entry, end - 1, 2):
             even += data[entry] * coefficients[indices[entry]]
             odd += data[entry + 1] * coefficients[indices[entry + 1]]
         if (pointers[i + 1] - pointers[i]) & 1:
-            entry = pointers[i + 1] - 1
-            even += data[entry] * coefficients[indices[entry]]
+            even += data[end - 1] * coefficients[indices[end - 1]]
         z[i] += <real>(even + odd)
 
 
@@ -203,15 +246,16 @@ cdef void gather(Tile tile, const real* residuals) noexcept nogil:
         if tile.in_place:
             linear_of(active(), r).gather_rows(
                 <const real*>tile.view.matrix + tile.start * tile.view.row_stride,
-                tile.view.row_stride, n, tile.in_place, centres, r, tile.capacity, count, sums,
-                tile.stride, 2 * tile.capacity * tile.view.row_stride * sizeof(real))
+                tile.view.row_stride, n, tile.in_place, centring(centres, tile.fence_stride), r,
+                tile.capacity, count, sums, tile.stride,
+                2 * tile.capacity * tile.view.row_stride * sizeof(real))
         for j in range(tile.in_place, tile.view.n_dense):
             linear_of(active(), r).gather_column(
-                <const real*>tile.columns[j], n, centres[j], r, tile.capacity, count, sums + j,
-                tile.stride, 3 * tile.capacity * sizeof(real) // 2)
+                <const real*>tile.columns[j], n, centring(centres + j, fence_stride(tile, j)), r,
+                tile.capacity, count, sums + j, tile.stride, 3 * tile.capacity * sizeof(real) // 2)
         linear_of(active(), r).gather_column(
-            <const real*>tile.ones, n, 0, r, tile.capacity, count, sums + tile.view.n_dense,
-            tile.stride, 0)
+            <const real*>tile.ones, n, centring(centres + tile.view.n_dense, 0), r, tile.capacity,
+            count, sums + tile.view.n_dense, tile.stride, 0)
         # Constant counts let the compiler unroll the scatter.
         if count == 3:
             scatter(tile, r, 3, tile.totals + channel)
@@ -242,23 +286,23 @@ cdef inline void scatter(Tile tile, const real* r, int count, double* totals) no
         if tile.view.sparse.wide:
             scatter_sparse(
                 <const int64_t*>tile.view.sparse.pointers + tile.start + i,
-                <const int64_t*>tile.view.sparse.indices, <const real*>tile.view.sparse.data,
-                row, count, totals + FIRST * step, step)
+                <const int64_t*>tile.view.sparse.indices, <const real*>tile.entries,
+                tile.first_entry, row, count, totals + FIRST * step, step)
         else:
             scatter_sparse(
                 <const int32_t*>tile.view.sparse.pointers + tile.start + i,
-                <const int32_t*>tile.view.sparse.indices, <const real*>tile.view.sparse.data,
-                row, count, totals + FIRST * step, step)
+                <const int32_t*>tile.view.sparse.indices, <const real*>tile.entries,
+                tile.first_entry, row, count, totals + FIRST * step, step)
 
 
 cdef inline void scatter_sparse(
-    const index* pointers, const index* indices, const real* data, const double* row, int count,
-    double* totals, Size step,
+    const index* pointers, const index* indices, const real* data, Size first, const double* row,
+    int count, double* totals, Size step,
 ) noexcept nogil:
     cdef Size entry, c
     cdef double value
     cdef double* total
     for entry in range(pointers[0], pointers[1]):
-        value, total = data[entry], totals + indices[entry] * step
+        value, total = data[entry - first], totals + indices[entry] * step
         for c in range(count):
             total[c] += value * row[c]

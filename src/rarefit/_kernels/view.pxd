@@ -11,6 +11,12 @@ cdef enum:
     FIRST = 2
 
 
+cdef enum:
+    BELOW = 0
+    ABOVE = 1
+    GAP = 2
+
+
 cdef struct Column:
     const char* data
     Size stride  # in bytes
@@ -18,6 +24,8 @@ cdef struct Column:
     int size  # of an element
     const int32_t* features  # for categories: each code's feature, or NULL
     Size n_features
+    int side  # for an indicator: what it marks
+    double fence
 
 
 cdef struct Sparse:
@@ -29,12 +37,13 @@ cdef struct Sparse:
 
 cdef class BlockView:
     cdef readonly Size n_rows, width
-    cdef readonly Size n_numbers, n_dense  # dense columns are the numbers, then gap indicators
+    cdef readonly Size n_numbers, n_dense  # dense columns are the numbers, then indicators
     cdef readonly bint single
     cdef vector[Column] dense, nominal
     cdef const char* matrix  # the numbers, where they can be read in place row by row
     cdef Size row_stride  # in elements
-    cdef bint is_sparse
+    cdef const double[:, ::1] fences
+    cdef bint is_fenced, is_sparse
     cdef Sparse sparse
     cdef list owners
 
@@ -42,6 +51,7 @@ cdef class BlockView:
     cdef Size entry(self, Size row) noexcept nogil
     cdef Size entry_column(self, Size entry) noexcept nogil
     cdef double entry_value(self, Size entry) noexcept nogil
+    cdef double fenced(self, Size number, double value) noexcept nogil
     cdef int check_range(self, Size start, Size stop) except -1
     cdef int check_entries(self, Size start, Size stop) except -1 nogil
 

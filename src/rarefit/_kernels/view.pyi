@@ -5,6 +5,9 @@ from rarefit._types import Array
 
 INTERCEPT_SLOT: int
 FIRST_SLOT: int
+BELOW_SIDE: int
+ABOVE_SIDE: int
+GAP_SIDE: int
 
 class BlockView:
     n_rows: int
@@ -16,7 +19,8 @@ class BlockView:
         self,
         n_rows: int,
         numbers: Any,
-        gaps: Sequence[int],
+        indicators: Sequence[tuple[int, int]],
         categories: Sequence[tuple[Array, Array | None]],
         n_features: int,
+        fences: Array | None = None,
     ) -> None: ...

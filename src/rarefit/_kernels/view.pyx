@@ -28,6 +28,7 @@ ctypedef fused code:
     int64_t
 
 INTERCEPT_SLOT, FIRST_SLOT = INTERCEPT, FIRST
+BELOW_SIDE, ABOVE_SIDE, GAP_SIDE = BELOW, ABOVE, GAP
 
 # C++17 has no half-precision type, so a table converts it.
 cdef const float[::1] HALVES
@@ -42,7 +43,10 @@ cdef class BlockView:
     any other code takes the last of them; where they are None, the codes are features already.
     """
 
-    def __init__(self, Size n_rows, numbers, gaps, categories, Size n_features):
+    def __init__(
+        self, Size n_rows, numbers, indicators, categories, Size n_features,
+        const double[:, ::1] fences=None,
+    ):
         cdef Column column
         cdef const int32_t[::1] lookup
         cdef Size j
@@ -68,8 +72,17 @@ cdef class BlockView:
             self._take_sparse(numbers)
 
         self.n_numbers = self.dense.size()
-        for j in gaps:
+        if fences is not None:
+            j = n_features if self.is_sparse else self.n_numbers
+            if not (fences.shape[0] == 2 and fences.shape[1] == j):
+                raise ValueError("The fences do not match the numbers.")
+            self.fences, self.is_fenced = fences, True
+        for j, side in indicators:
             self.dense.push_back(self.dense.at(j))
+            if side != GAP and not (self.is_fenced and side in (BELOW, ABOVE)):
+                raise ValueError("An indicator marks a gap, or the values beyond a fence.")
+            self.dense.back().side = side
+            self.dense.back().fence = 0 if side == GAP else fences[<Size>side, j]
         self.n_dense = self.dense.size()
         if n_features < self.n_dense:
             raise ValueError("There are fewer features than dense columns.")
@@ -99,7 +112,7 @@ cdef class BlockView:
         self.owners.append(values)
         return Column(
             cnp.PyArray_BYTES(values), values.strides[0], b"u" if kind == b"b" else kind, size,
-            NULL, 0)
+            NULL, 0, GAP, 0)
 
     def _take_sparse(self, matrix):
         self.single = matrix.dtype == np.float32
@@ -137,6 +150,12 @@ cdef class BlockView:
         if self.single:
             return (<const float*>self.sparse.data)[entry]
         return (<const double*>self.sparse.data)[entry]
+
+    cdef double fenced(self, Size number, double value) noexcept nogil:
+        """Infinity and NaN stay as they are, for the caller to find."""
+        if not self.is_fenced or value - value != 0:
+            return value
+        return min(max(value, self.fences[BELOW, number]), self.fences[ABOVE, number])
 
     cdef int check_range(self, Size start, Size stop) except -1:
         if not 0 <= start <= stop <= self.n_rows:

@@ -26,7 +26,11 @@ def migrate(content: Record) -> Record:
             "category_columns": schema["nominal"],
             "declared_columns": schema["declared"],
         },
-        "features": {"gaps": schema["gaps"], "centres": schema["centres"]},
+        "features": {
+            "indicators": [[number, "missing"] for number in schema["gaps"]],
+            "centres": schema["centres"],
+            "fences": None,
+        },
         "target": fitted["target"]["fields"],
         "model": _MODELS[fitted["model"]["type"]](model),
         "decision": {
@@ -50,7 +54,11 @@ def _parameter(value: Any) -> Any:
 
 
 def _linear(model: Record) -> Record:
-    return _coefficients(model["weights"]) | {"C": model["C"], "n_iter": model["n_iter"]}
+    return _coefficients(model["weights"]) | {
+        "C": model["C"],
+        "n_iter": model["n_iter"],
+        "spreads": None,
+    }
 
 
 def _coefficients(by_slot: Any) -> Record:

@@ -9,13 +9,15 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from rarefit._data.examples import Examples
+from rarefit._data.labels import factorize
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._types import Floats, Indices
 from rarefit._validation.alignment import align
+from rarefit._validation.effects import design_effects, overfit_effect, weight_effects
 from rarefit._validation.settings import Settings
 from rarefit._validation.splits import USUAL_FOLDS, Split, ask_splitter, deal
-from rarefit._validation.units import design_effects, find_units
+from rarefit._validation.twins import find_twins
 
 Result = TypeVar("Result")
 # A model, as its scores of some of the sample's rows.
@@ -37,7 +39,11 @@ class Folds:
     def __init__(self, data: TrainingData, sample: Examples, settings: Settings) -> None:
         self._sample, self._settings = sample, settings
         self._class_totals = data.class_totals
-        self.units = find_units(sample)
+        # A number for each row, shared by rows that are held out together.
+        if sample.groups is None:
+            self.units = find_twins(sample)
+        else:
+            self.units = factorize(sample.groups, "groups")[1].astype(np.intp)
         cv = settings.cv
         is_ours = cv is None or isinstance(cv, Integral)
         splits = self._deal(data) if is_ours else ask_splitter(data, sample, cv, self.units)
@@ -96,6 +102,7 @@ class Folds:
             parts.append(align(values[: len(test)], values[len(test) :], theirs[trained]))
         scores = self.held_out(np.concatenate(parts))
         effects = design_effects(scores, self.units[np.concatenate(self._tests)])
+        effects *= weight_effects(scores) * overfit_effect(scores, theirs, sample.labels[shared])
         return replace(scores, variances=scores.variances * effects[scores.labels])
 
     def _deal(self, data: TrainingData) -> list[Split]:

@@ -64,7 +64,7 @@ def _without_ids(block: Block) -> Block:
     suspects = np.flatnonzero(is_distinct & (probe == probe.round()).all(0))
     if not (ids := [index for index in suspects if _is_id(block.numbers[:, index])]):
         return block
-    return replace(block, numbers=np.delete(block.numbers, ids, axis=1), gaps=[])
+    return replace(block, numbers=np.delete(block.numbers, ids, axis=1), indicators=[], fences=None)
 
 
 def _is_id(values: Array) -> bool:

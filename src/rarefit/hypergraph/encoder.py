@@ -10,11 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from rarefit._checks import check_number
 from rarefit._data.block import Block
 from rarefit._data.examples import Examples
+from rarefit._data.features import SIDES
 from rarefit._data.labels import factorize
 from rarefit._data.mapping import map_rows
 from rarefit._data.table import is_dask
 from rarefit._data.training import TrainingData
 from rarefit._types import Array, Floats, Indices
+from rarefit._validation.pilot import Pilot
 from rarefit._validation.splits import USUAL_FOLDS, deal
 from rarefit.hypergraph import rates
 from rarefit.hypergraph.embedding import write_coordinates
@@ -30,7 +32,7 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
     With two classes, a category becomes ``2·P(positive | category)``, so that the gap between two
     is their VDM distance. With K classes it becomes its K rates. A gap is a category, and an
     unseen category lies at the class shares. Numbers are standardised; gaps take the mean, and
-    the column gets an indicator.
+    values beyond a column's fences take the fence. Each of those gets an indicator if it occurs.
 
     `fit_transform` keeps a row's label out of its own rates: columns of more than 16 categories,
     and all category columns if there are `groups`, take their rates from the other of five folds.
@@ -103,7 +105,7 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         return self._encode(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A column's name, with ``_missing`` for its indicator or a class for each of K rates."""
+        """A column's name, with what an indicator marks, or a class for each of K rates."""
         check_is_fitted(self)
         features, names = self._features, self._features.schema.headings()
         if input_features is not None:
@@ -113,7 +115,9 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
                 raise ValueError("input_features is not equal to feature_names_in_.")
             names = [str(name) for name in input_features]
         by_class = [f"_{label}" for label in self.classes_] if len(self.classes_) > 2 else [""]
-        suffixes = [""] * features.n_numbers + ["_missing"] * len(features.gaps)
+        suffixes = [""] * features.n_numbers + [
+            f"_{SIDES[side]}" for _, side in features.indicators
+        ]
         suffixes += by_class * len(features.level_ranges)
         full = [names[index] + end for index, end in zip(self._columns, suffixes, strict=True)]
         return np.array(full, object)[self._columns.argsort(kind="stable")]
@@ -122,9 +126,11 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         if self.smoothing != 0:
             check_number("smoothing, unless 0,", self.smoothing, 0)
         data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
-        schema, features, scales = data.schema, data.features, data.scales
+        schema = data.schema
         if schema.is_sparse:
             raise TypeError("A sparse matrix has no categories to encode: pass a dense table.")
+        Pilot(data, seed=0)  # places the fences
+        features, scales = data.features, data.scales
         totals = data.total(rates.level_totals)
         for places in features.level_ranges:
             if len(places) > _FEW_LEVELS:
@@ -151,6 +157,7 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -170,7 +177,7 @@ def _coordinates(
     scaling: Scaling, table: Floats, order: Indices, block: Block, start: int, stop: int
 ) -> Floats:
     scaled = scaling.apply(block, start, stop, np.float32 if block.view.single else np.float64)
-    if not block.categories and not block.gaps:
+    if not block.categories and not block.indicators:
         return scaled.numbers
     result = np.empty((stop - start, len(order)), scaled.numbers.dtype)
     write_coordinates(scaled, table, result)

@@ -12,7 +12,7 @@ from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._estimator import RareClassifier
 from rarefit._fitted import Fitted
-from rarefit._types import Record
+from rarefit._types import Floats, Record
 from rarefit._validation.settings import Settings
 from rarefit.hypergraph.explanation import deciders
 from rarefit.hypergraph.model import Hypergraph, SmoothVote
@@ -54,6 +54,8 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
     relative_radius_ : float
     feature_weights_ : ndarray
         Each column's weight in the distance, with a mean of 1.
+    feature_importances_ : ndarray
+        Each column's share of the squared distances between hyperedges.
     n_iter_ : int
         The rounds of replacement.
     threshold_, classes_, pos_label_, is_categorical_, n_features_in_, feature_names_in_
@@ -179,6 +181,9 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
     def _read_model(record: Record) -> Hypergraph:
         fields, samples = Hypergraph.fields_of(record), record["samples"]
         return SmoothVote(*fields) if samples is None else CountedVote(*fields, samples=samples)
+
+    def _importances(self) -> Floats:
+        return self._fitted.model.variances(self._fitted.features)
 
     def _adopt(self, fitted: Fitted[Hypergraph]) -> Self:
         model, embedding = fitted.model, fitted.model.embedding

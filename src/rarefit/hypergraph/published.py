@@ -214,7 +214,7 @@ def _embed(sample: Examples, features: Features) -> tuple[Examples, Embedding]:
     prior = sample.class_totals / sample.class_totals.sum()
     table = rates.coordinates(rates.level_totals(sample), prior, 0)[stand_ins]
     # The paper has no gap indicators, and no linear score.
-    counts = features.n_numbers, len(features.gaps), len(features.level_ranges)
+    counts = features.n_numbers, len(features.indicators), len(features.level_ranges)
     no_scores = layout.lay_out(0, np.zeros((0, len(features))))
     scaling = Scaling.by_range(numbers, features.fills)
     return sample, Embedding(scaling, table, no_scores, np.repeat([1.0, 0, 1], counts))

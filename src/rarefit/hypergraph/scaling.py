@@ -30,9 +30,10 @@ class Scaling:
         return cls(fills, filled.min(0), _inverse(np.ptp(filled, axis=0)))
 
     @classmethod
-    def robust(cls, numbers: Floats, fills: Floats, rng: np.random.Generator) -> Self:
+    def robust(cls, block: Block, fills: Floats, rng: np.random.Generator) -> Self:
         """Unit variance, with long tails drawn in so that a few rows do not set the scale."""
-        some = numbers[rng.permutation(len(numbers))[:_ROWS_TO_MEASURE]]
+        numbers = block.numbers
+        some = block.fenced(numbers[rng.permutation(len(numbers))[:_ROWS_TO_MEASURE]])
         ordered = np.sort(np.where(np.isnan(some), fills, some), axis=0)
         low, centres, high = ordered[(np.array([0.16, 0.5, 0.84]) * len(ordered)).astype(int)]
         spreads = np.where(high > low, (high - low) / 2, (ordered - centres).std(0))
@@ -54,22 +55,24 @@ class Scaling:
     def apply(
         self, block: Block, start: int = 0, stop: int | None = None, dtype: Any = np.float32
     ) -> Block:
-        """Some rows with their numbers scaled, and their gap indicators as further numbers."""
+        """Some rows with their numbers scaled, and their indicators as further numbers."""
         may_have_gaps, block = not block.is_sparse, block.take(slice(start, stop), dense=True)
         n_numbers = len(self.centres)
-        result = np.empty((block.n_rows, n_numbers + len(block.gaps)), dtype)
+        result = np.empty((block.n_rows, n_numbers + len(block.indicators)), dtype)
         step = _CELLS_AT_ONCE // (n_numbers + 1) + 1
         for first in range(0, block.n_rows, step):
             values, out = block.numbers[first : first + step], result[first : first + step]
-            if block.gaps:
-                out[:, n_numbers:] = np.isnan(values[:, block.gaps])
+            for place, (number, side) in enumerate(block.indicators, n_numbers):
+                out[:, place] = block.marks(values[:, number], number, side)
             if not np.isfinite(values).all():
                 is_bad = (np.isinf(values) if may_have_gaps else ~np.isfinite(values)).any(1)
                 if is_bad.any():
                     raise NotFiniteError(start + first + int(is_bad.argmax()))
                 values = np.where(np.isnan(values), self.fills, values)
-            out[:, :n_numbers] = self._scale(values, dtype)
-        return replace(block, numbers=result, gaps=[], centres=np.zeros(result.shape[1]))
+            out[:, :n_numbers] = self._scale(block.fenced(values), dtype)
+        return replace(
+            block, numbers=result, indicators=[], centres=np.zeros(result.shape[1]), fences=None
+        )
 
     def _scale(self, values: Floats, dtype: Any) -> Floats:
         with np.errstate(over="ignore"):

@@ -26,7 +26,7 @@ class Space:
     """What the embeddings of all folds share: the scaled sample."""
 
     def __init__(self, data: TrainingData, sample: Examples, rng: np.random.Generator) -> None:
-        self.scaling = Scaling.robust(sample.block.numbers, data.features.fills, rng)
+        self.scaling = Scaling.robust(sample.block, data.features.fills, rng)
         self.scaled = self.scaling.apply(sample.block)
         balanced = Objective.balanced(data)
         scales, mean_squares = data.scales.copy(), data.mean_squares.copy()

@@ -9,6 +9,8 @@ from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._estimator import RareClassifier
 from rarefit._fitted import Fitted
+from rarefit._kernels.view import GAP_SIDE
+from rarefit._types import Floats
 from rarefit._validation.settings import Settings
 from rarefit.linear.model import LinearModel
 from rarefit.linear.published import train_published
@@ -54,8 +56,10 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
     ----------
     coef_, intercept_ : ndarray
         The score, in log-odds of ``classes_[1]`` and the columns' own units, or a row for each of
-        three or more classes. `coef_table` names the weights, and `calibration_table` takes a
-        score to its probability.
+        three or more classes. `coef_` exists for numeric tables without gaps. `coef_table` has all
+        weights and the fences, and `calibration_table` takes a score to its probability.
+    feature_importances_ : ndarray
+        The standard deviation of what each column adds to the score, as a share of their sum.
     C_ : float
         Passed as C, it gives the same weights; with ``cv=5``, the same threshold too.
     n_iter_ : int
@@ -97,21 +101,34 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def coef_(self) -> Floats:
+        """[score, column]. It exists only if each column has one weight; see `coef_table`."""
+        features = self._fitted.features
+        if features.schema.levels or any(side == GAP_SIDE for _, side in features.indicators):
+            raise AttributeError(
+                "coef_ has one weight a column, but this table has gaps, categories or dates. "
+                "Use coef_table() for the weights, or feature_importances_ to rank the columns."
+            )
+        return self._coefficients[:, : features.n_numbers]
+
     def coef_table(self) -> Any:
-        """Each weight of `coef_`, in the same order, with its column and level.
+        """Every weight, with its column and what it applies to.
 
         These are predictive weights, not inference: they are shrunk, tuned to the metric, and
-        have no standard errors.
+        have no standard errors. A row's score is `intercept_` plus its terms.
 
         Returns
         -------
         table
-            ``column`` names the column. ``kind`` is "number" for a weight that multiplies the
-            value, with ``fill`` in place of a gap; "category" for one added at that ``level``;
-            and "missing" for one added at a gap. ``weight`` is in log-odds of ``classes_[1]``,
-            or of ``class`` with three or more.
+            ``column`` names the column, and ``kind`` the term. A "number" is ``weight`` times the
+            value, clipped to the fences ``low`` and ``high``, with ``fill`` in place of a gap.
+            The other kinds add ``weight`` to some rows: "below" where the value is under ``low``,
+            "above" where it is over ``high``, "missing" at a gap, and "category" at that
+            ``level``. Weights are in log-odds of ``classes_[1]``, or of ``class`` with more.
         """
-        return self._table(coefficient_table(self._fitted.features, self.coef_, self.classes_))
+        features = self._fitted.features
+        return self._table(coefficient_table(features, self._coefficients, self.classes_))
 
     def calibration_table(self) -> Any:
         """How the score from `coef_table` becomes the log-odds of ``classes_[1]``.
@@ -143,11 +160,16 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
 
     _read_model = staticmethod(LinearModel.from_record)
 
+    def _importances(self) -> Floats:
+        spreads = self._fitted.model.spreads
+        if spreads is None:
+            raise AttributeError("A linear model from a format 1 file has no feature_importances_.")
+        return spreads
+
     def _adopt(self, fitted: Fitted[LinearModel]) -> Self:
         calibration, sign = fitted.decision.calibration, -1 if fitted.target.is_flipped else 1
         intercepts, by_feature = fitted.model.uncentred(fitted.features)
-        by_column = by_feature[:, fitted.features.columns().argsort(kind="stable")]
-        self.coef_ = sign * calibration.slope * by_column
+        self._coefficients = sign * calibration.slope * by_feature
         self.intercept_ = sign * calibration.linear(intercepts)
         self.C_, self.n_iter_ = fitted.model.C, fitted.model.n_iter
         return super()._adopt(fitted)

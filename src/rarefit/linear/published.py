@@ -9,6 +9,7 @@ from rarefit._data.examples import Examples
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._logistic.objective import Objective
+from rarefit._types import Floats
 from rarefit._validation.folds import Folds
 from rarefit._validation.sampling import draw_all
 from rarefit._validation.settings import Settings
@@ -29,15 +30,18 @@ def train_published(data: TrainingData, settings: Settings) -> tuple[LinearModel
         )
     plain = {"class_shares": np.zeros(2), "metric": settings.metric, "C": np.inf}
     objective = replace(Objective.balanced(data), **plain)  # type: ignore[arg-type]
-    model = _fit(objective, data, settings)
+    coefficients, n_iter = _fit(objective, data, settings)
+    model = LinearModel.on(data, coefficients, np.inf, n_iter)
     if settings.cv is None and not data.has_groups:
         return model, None
     folds = Folds(data, sample := draw_all(data), settings)
-    scorers = folds.fit(lambda train: scorer(sample, _fit(objective, train, settings).coefficients))
+    scorers = folds.fit(lambda train: scorer(sample, _fit(objective, train, settings)[0]))
     return model, folds.judge(scorers, scorer(sample, model.coefficients))
 
 
-def _fit(objective: Objective, data: Examples | TrainingData, settings: Settings) -> LinearModel:
+def _fit(
+    objective: Objective, data: Examples | TrainingData, settings: Settings
+) -> tuple[Floats, int]:
     """BFGS from a random start and H = I, with no penalty, until the objective stalls."""
     loss = objective.loss(data)
     start = settings.rng.normal(0, _START_SPREAD, len(objective.scales))
@@ -51,4 +55,4 @@ def _fit(objective: Objective, data: Examples | TrainingData, settings: Settings
             raise StopIteration
 
     result = minimize(loss, start, jac=True, method="BFGS", callback=stop_if_stalled)
-    return LinearModel(objective.coefficients(result.x), np.inf, int(result.nit))
+    return objective.coefficients(result.x), int(result.nit)

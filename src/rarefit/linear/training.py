@@ -25,7 +25,7 @@ from rarefit._validation.settings import Settings
 from rarefit.linear.model import LinearModel
 from rarefit.linear.path import at_C, fit_folds, follow_path, scorer
 
-_LIKELIHOOD = 0.1  # its weight beside the metric at C = 1; see `path.at_C`
+_LIKELIHOOD = float(__import__("os").environ.get("LIK",.1))  # its weight beside the metric at C = 1; see `path.at_C`
 _SHARPENING = 3  # a fit on a metric has about this many times a logistic regression's scores
 _CS = 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0  # from near the class means to near separation
 # With this many rare rows a coefficient, a model does not overfit, and any C in that range will do.
@@ -72,7 +72,7 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
             ConvergenceWarning,
             stacklevel=4,
         )
-    model = LinearModel(objective.coefficients(point), objective.C, n_iter)
+    model = LinearModel.on(data, objective.coefficients(point), objective.C, n_iter)
     if folds and scorers:
         return model, folds.judge(scorers, scorer(sample, model.coefficients))
     return model, Scores.in_sample(sample, layout.scores(sample.block, model.coefficients))

@@ -6,11 +6,10 @@
 
 namespace {
 
+using rarefit::Centring;
 using rarefit::Size;
 
 template <class T> INLINE int lanes_left(Size count) { return count < WIDTH<T> ? count : WIDTH<T>; }
-
-template <class V> INLINE V centred(V x, V centre) { return x == x ? x - centre : V{}; }
 
 // Calls body(i, count) for each vector of n values; `count` is a constant in the main loop.
 template <class T, class Body> INLINE void for_vectors(Size n, Body body) {
@@ -23,25 +22,51 @@ template <class T> INLINE Vec<T> load_some(const T *from, int count) {
     return __builtin_constant_p(count) && count == WIDTH<T> ? load(from) : load_first(from, count);
 }
 
+// A Centring in registers: of `count` columns from j on, or of one column in every lane.
+template <class T, bool FENCED> struct Centred {
+    Vec<T> centre, low, high;
+
+    Centred() = default;
+    INLINE Centred(Centring<T> by, Size j, int count) : centre(load_some(by.centres + j, count)) {
+        if constexpr (FENCED) low = load_some(by.lows + j, count), high = load_some(by.highs + j, count);
+    }
+    INLINE explicit Centred(Centring<T> by) : centre(splat(*by.centres)) {
+        if constexpr (FENCED) low = splat(*by.lows), high = splat(*by.highs);
+    }
+    INLINE Vec<T> operator()(Vec<T> x) const {
+        // x * 0 turns infinity into NaN, which the caller sees in its result.
+        if constexpr (FENCED) return x == x ? x * 0 + (min(max(x, low), high) - centre) : Vec<T>{};
+        else return x == x ? x - centre : Vec<T>{};
+    }
+};
+
+// Calls body(centred) with a null pointer of the Centred type that suits the Centring.
+template <class T, class Body> INLINE void with_centred(Centring<T> by, Body body) {
+    if (by.lows) body((Centred<T, true> *)nullptr);
+    else body((Centred<T, false> *)nullptr);
+}
+#define CENTRED(pointer) std::remove_pointer_t<decltype(pointer)>
+
 // The dot products of ROWS rows, folded until a full set leaves one row's sum in each lane.
 // Every row is summed in the same order, so its score does not depend on its place.
-template <class T, int ROWS>
-INLINE Vec<T> dots(const T *x, Size stride, Size first, Size n, Size d, const T *centre,
-                   const T *w, Size ahead) {
+template <class T, class Read, int ROWS>
+INLINE Vec<T> dots(const T *x, Size stride, Size first, Size n, Size d, Centring<T> by, const T *w,
+                   Size ahead) {
     constexpr auto lanes = std::make_index_sequence<WIDTH<T>>{};
     if constexpr (ROWS > 4) {
-        Vec<T> a = dots<T, ROWS / 2>(x, stride, first, n, d, centre, w, ahead);
-        Vec<T> b = dots<T, ROWS / 2>(x, stride, first + ROWS / 2, n, d, centre, w, ahead);
+        Vec<T> a = dots<T, Read, ROWS / 2>(x, stride, first, n, d, by, w, ahead);
+        Vec<T> b = dots<T, Read, ROWS / 2>(x, stride, first + ROWS / 2, n, d, by, w, ahead);
         return pair_sums(a, b, lanes);
     } else {
         const T *rows[ROWS];
         Vec<T> sums[ROWS] = {};
         for (int k = 0; k < ROWS; k++) rows[k] = x + min(first + k, n - 1) * stride;
         for_vectors<T>(d, [&](Size j, int count) __attribute__((always_inline)) {
-            Vec<T> c = load_some(centre + j, count), weight = load_some(w + j, count);
+            const Read read(by, j, count);
+            Vec<T> weight = load_some(w + j, count);
             for (int k = 0; k < ROWS; k++) {
                 prefetch(rows[k] + j, ahead);
-                sums[k] += centred(load_some(rows[k] + j, count), c) * weight;
+                sums[k] += read(load_some(rows[k] + j, count)) * weight;
             }
         });
         Vec<T> folded = pair_sums(sums[0], sums[1], lanes);
@@ -51,74 +76,89 @@ INLINE Vec<T> dots(const T *x, Size stride, Size first, Size n, Size d, const T 
 }
 
 template <class T>
-void score_rows(const T *x, Size stride, Size n, Size d, const T *centre, const T *w, T *z,
+void score_rows(const T *x, Size stride, Size n, Size d, Centring<T> by, const T *w, T *z,
                 Size ahead) {
-    for (Size i = 0; i < n; i += WIDTH<T>)
-        store(z + i, load(z + i) + dots<T, WIDTH<T>>(x, stride, i, n, d, centre, w, ahead));
-}
-
-template <class T>
-void score_column(const T *x, Size n, T centre, T w, T *z, Size ahead, bool half) {
-    for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
-        prefetch(x + (i >> half), ahead);
-        store(z + i, load(z + i) + centred(load_some(x + i, count), splat(centre)) * w);
+    with_centred(by, [&](auto type) {
+        for (Size i = 0; i < n; i += WIDTH<T>)
+            store(z + i, load(z + i) + dots<T, CENTRED(type), WIDTH<T>>(x, stride, i, n, d, by, w, ahead));
     });
 }
 
-// A strip of VECTORS column vectors, the last holding `last` columns, summed in registers.
-template <class T, int CHANNELS, int VECTORS>
-INLINE void gather_strip(const T *x, Size stride, Size n, int last, const T *centre, const T *r,
-                         Size r_stride, T *g, Size g_stride, Size ahead) {
-    auto part = [last](const T *row, int v) __attribute__((always_inline)) {
-        return v + 1 < VECTORS ? load(row + v * WIDTH<T>) : load_first(row + v * WIDTH<T>, last);
-    };
-    Vec<T> centres[VECTORS], sums[CHANNELS][VECTORS] = {};
-    for (int v = 0; v < VECTORS; v++) centres[v] = part(centre, v);
+template <class T>
+void score_column(const T *x, Size n, Centring<T> by, T w, T *z, Size ahead, bool half) {
+    with_centred(by, [=](auto type) {
+        const CENTRED(type) read(by);
+        for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
+            prefetch(x + (i >> half), ahead);
+            store(z + i, load(z + i) + read(load_some(x + i, count)) * w);
+        });
+    });
+}
+
+// A strip of VECTORS column vectors from j on, the last holding `last` columns, summed in registers.
+template <class T, class Read, int CHANNELS, int VECTORS>
+INLINE void gather_strip(const T *x, Size stride, Size n, Size j, int last, Centring<T> by,
+                         const T *r, Size r_stride, T *g, Size g_stride, Size ahead) {
+    Read reads[VECTORS];
+    Vec<T> sums[CHANNELS][VECTORS] = {};
+    for (int v = 0; v < VECTORS; v++)
+        reads[v] = Read(by, j + v * WIDTH<T>, v + 1 < VECTORS ? WIDTH<T> : last);
     for (Size i = 0; i < n; i++)
         for (int v = 0; v < VECTORS; v++) {
-            prefetch(x + i * stride + v * WIDTH<T>, ahead);
-            Vec<T> value = centred(part(x + i * stride, v), centres[v]);
+            const T *at = x + i * stride + j + v * WIDTH<T>;
+            prefetch(at, ahead);
+            Vec<T> value = reads[v](v + 1 < VECTORS ? load(at) : load_first(at, last));
             for (int c = 0; c < CHANNELS; c++) sums[c][v] += value * r[c * r_stride + i];
         }
     for (int c = 0; c < CHANNELS; c++)
         for (int v = 0; v < VECTORS; v++) {
-            T *total = g + c * g_stride + v * WIDTH<T>;
+            T *total = g + c * g_stride + j + v * WIDTH<T>;
             store(total, load(total) + sums[c][v]);
         }
 }
 
 template <class T>
-void gather_rows(const T *x, Size stride, Size n, Size d, const T *centre, const T *r,
+void gather_rows(const T *x, Size stride, Size n, Size d, Centring<T> by, const T *r,
                  Size r_stride, int channels, T *g, Size g_stride, Size ahead) {
     constexpr int MOST = BYTES == 64 ? 4 : 2;  // what the registers hold
     for (Size j = 0; j < d; j += MOST * WIDTH<T>) {
         int columns = min<Size>(d - j, MOST * WIDTH<T>), vectors = (columns - 1) / WIDTH<T> + 1;
-        with_constant<3>(channels, [&](auto c) {
-            with_constant<MOST>(vectors, [&](auto v) {
-                gather_strip<T, decltype(c)::value, decltype(v)::value>(
-                    x + j, stride, n, columns - (vectors - 1) * WIDTH<T>, centre + j, r, r_stride,
-                    g + j, g_stride, ahead);
+        with_centred(by, [&](auto type) {
+            with_constant<3>(channels, [&](auto c) {
+                with_constant<MOST>(vectors, [&](auto v) {
+                    gather_strip<T, CENTRED(type), decltype(c)::value, decltype(v)::value>(
+                        x, stride, n, j, columns - (vectors - 1) * WIDTH<T>, by, r, r_stride, g,
+                        g_stride, ahead);
+                });
             });
         });
     }
 }
 
+template <class T, int CHANNELS, class Read>
+INLINE void gather_channels(const T *x, Size n, Read read, const T *r, Size r_stride, T *g,
+                            Size g_stride, Size ahead) {
+    Vec<T> sums[CHANNELS] = {}, others[CHANNELS] = {};
+    for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
+        prefetch(x + i / 2, ahead);
+        Vec<T> value = read(load_some(x + i, count));
+        for (int c = 0; c < CHANNELS; c++) {  // two sums take turns, to hide the latency
+            Vec<T> next = others[c] + value * load_some(r + c * r_stride + i, count);
+            others[c] = sums[c];
+            sums[c] = next;
+        }
+    });
+    for (int c = 0; c < CHANNELS; c++) g[c * g_stride] += sum(sums[c] + others[c]);
+}
+
 template <class T>
-void gather_column(const T *x, Size n, T centre, const T *r, Size r_stride, int channels, T *g,
-                   Size g_stride, Size ahead) {
-    with_constant<3>(channels, [&](auto constant) {
-        constexpr int CHANNELS = decltype(constant)::value;
-        Vec<T> sums[CHANNELS] = {}, others[CHANNELS] = {};
-        for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
-            prefetch(x + i / 2, ahead);
-            Vec<T> value = centred(load_some(x + i, count), splat(centre));
-            for (int c = 0; c < CHANNELS; c++) {  // two sums take turns, to hide the latency
-                Vec<T> next = others[c] + value * load_some(r + c * r_stride + i, count);
-                others[c] = sums[c];
-                sums[c] = next;
-            }
+void gather_column(const T *x, Size n, Centring<T> by, const T *r, Size r_stride, int channels,
+                   T *g, Size g_stride, Size ahead) {
+    with_centred(by, [&](auto type) {
+        with_constant<3>(channels, [&](auto c) {
+            gather_channels<T, decltype(c)::value>(x, n, CENTRED(type)(by), r, r_stride, g, g_stride,
+                                                   ahead);
         });
-        for (int c = 0; c < CHANNELS; c++) g[c * g_stride] += sum(sums[c] + others[c]);
     });
 }
 
@@ -170,46 +210,74 @@ template <class T> void softmax(T *z, Size stride, Size n, Size classes, T *log_
     }
 }
 
-struct Moments {
-    Vec<double> sums[3] = {};
+template <class Read> struct Moments {
+    using V = Vec<double>;
+    static constexpr bool FENCED = std::is_same_v<Read, Centred<double, true>>;
+    static constexpr double NO_VALUE = FENCED ? 0 : std::numeric_limits<double>::max();
+    V sums[5] = {{}, {}, {}, splat(NO_VALUE), splat(-NO_VALUE)};
 
-    INLINE void add(Vec<double> x, Vec<double> centre, Vec<double> weight) {
-        Vec<double> value = centred(x, centre), weighted = value * weight;
-        sums[0] += x == x ? Vec<double>{} : weight;
+    INLINE void add(V x, const Read &read, V weight) {
+        V value = read(x), weighted = value * weight;
+        sums[0] += x == x ? V{} : weight;
         sums[1] += weighted;
         sums[2] += weighted * value;
+        if constexpr (FENCED) {
+            sums[3] += x < read.low ? weight : V{};
+            sums[4] += x > read.high ? weight : V{};
+        } else {
+            x = (V)((Bits<double>)x | (Bits<double>)(weight == 0));  // a NaN, which these pass over
+            sums[3] = min(x, sums[3]), sums[4] = max(x, sums[4]);
+        }
+    }
+
+    // Two values of one of the five statistics as one.
+    template <class Value> static INLINE Value merged(int statistic, Value a, Value b) {
+        return FENCED || statistic < 3 ? a + b : statistic == 3 ? min(a, b) : max(a, b);
     }
 };
 
 template <class T>
-void moments_rows(const T *x, Size stride, Size n, Size d, const double *centre,
+void moments_rows(const T *x, Size stride, Size n, Size d, Centring<double> by,
                   const double *weights, double *out, Size out_stride, Size ahead) {
-    for_vectors<double>(d, [&](Size j, int count) __attribute__((always_inline)) {
-        Vec<double> c = load_some(centre + j, count);
-        Moments even, odd;
-        auto add = [&](Moments &moments, Size i) __attribute__((always_inline)) {
-            prefetch(x + i * stride + j, ahead);
-            moments.add(load_doubles(x + i * stride + j, count), c, splat(weights ? weights[i] : 1));
-        };
-        for (Size i = 0; i + 1 < n; i += 2) add(even, i), add(odd, i + 1);
-        if (n % 2) add(even, n - 1);
-        for (int m = 0; m < 3; m++) {
-            double *total = out + m * out_stride + j;
-            store(total, load(total) + (even.sums[m] + odd.sums[m]));
-        }
+    with_centred(by, [=](auto type) {
+        for_vectors<double>(d, [&](Size j, int count) __attribute__((always_inline)) {
+            const CENTRED(type) read(by, j, count);
+            Moments<CENTRED(type)> even, odd;
+            auto add = [&](auto &moments, Size i) __attribute__((always_inline)) {
+                prefetch(x + i * stride + j, ahead);
+                Vec<double> values = load_doubles(x + i * stride + j, count);
+                if (weights) moments.add(values, read, splat(weights[i]));
+                else moments.add(values, read, splat(1.0));
+            };
+            for (Size i = 0; i + 1 < n; i += 2) add(even, i), add(odd, i + 1);
+            if (n % 2) add(even, n - 1);
+#pragma GCC unroll 5
+            for (int m = 0; m < 5; m++) {
+                double *total = out + m * out_stride + j;
+                store(total, even.merged(m, load(total), even.merged(m, even.sums[m], odd.sums[m])));
+            }
+        });
     });
 }
 
 template <class T>
-void moments_column(const T *x, Size n, double centre, const double *weights, double *out,
+void moments_column(const T *x, Size n, Centring<double> by, const double *weights, double *out,
                     Size out_stride) {
-    Moments moments, other;
-    for_vectors<double>(n, [&](Size i, int count) __attribute__((always_inline)) {
-        prefetch(x + i, 2048);
-        other.add(load_doubles(x + i, count), splat(centre), row_weights<double>(weights, i, count));
-        std::swap(moments, other);
+    with_centred(by, [=](auto type) {
+        const CENTRED(type) read(by);
+        Moments<CENTRED(type)> one, other;
+        for_vectors<double>(n, [&](Size i, int count) __attribute__((always_inline)) {
+            prefetch(x + i, 2048);
+            other.add(load_doubles(x + i, count), read, row_weights<double>(weights, i, count));
+            std::swap(one, other);
+        });
+#pragma GCC unroll 5
+        for (int m = 0; m < 5; m++) {
+            auto merged = [&](auto a, auto b) { return one.merged(m, a, b); };
+            double lanes = fold(merged(one.sums[m], other.sums[m]), merged);
+            out[m * out_stride] = merged(out[m * out_stride], lanes);
+        }
     });
-    for (int m = 0; m < 3; m++) out[m * out_stride] += sum(moments.sums[m] + other.sums[m]);
 }
 
 template <class T>

@@ -10,20 +10,26 @@ namespace rarefit {
 
 using Size = std::ptrdiff_t;
 
-// x stands for (x - centre), with a gap (NaN) as zero. Strides count elements.
+// How each column is read: clamped to its fences, less its centre, and with a gap (NaN) as zero.
+// Infinity is never clamped. Null fences are none.
+template <class T> struct Centring {
+    const T *centres, *lows, *highs;
+};
+
+// x stands for its values as a Centring reads them. Strides count elements.
 // `ahead` is how many bytes further on the memory lies that the caller will need next.
 template <class T> struct LinearPrimitives {
     // z[i] += sum over j of x[i, j] * w[j]; z is padded.
-    void (*score_rows)(const T *x, Size stride, Size n, Size d, const T *centre, const T *w, T *z,
+    void (*score_rows)(const T *x, Size stride, Size n, Size d, Centring<T> by, const T *w, T *z,
                        Size ahead);
     // z[i] += x[i] * w; z is padded. It asks for n values ahead, or for `half` of that.
-    void (*score_column)(const T *x, Size n, T centre, T w, T *z, Size ahead, bool half);
+    void (*score_column)(const T *x, Size n, Centring<T> by, T w, T *z, Size ahead, bool half);
     // g[c, j] += sum over i of r[c, i] * x[i, j], for 1 to 3 channels c; g is padded.
-    void (*gather_rows)(const T *x, Size stride, Size n, Size d, const T *centre, const T *r,
+    void (*gather_rows)(const T *x, Size stride, Size n, Size d, Centring<T> by, const T *r,
                         Size r_stride, int channels, T *g, Size g_stride, Size ahead);
     // The same for one column j. It asks for n / 2 values ahead.
-    void (*gather_column)(const T *x, Size n, T centre, const T *r, Size r_stride, int channels,
-                          T *g, Size g_stride, Size ahead);
+    void (*gather_column)(const T *x, Size n, Centring<T> by, const T *r, Size r_stride,
+                          int channels, T *g, Size g_stride, Size ahead);
     // With p = sigmoid(z), adds FP, the log-likelihood and TP to sums[0..2], and writes each row's
     // derivative of them to r[0..2]. class_weights weigh the log-likelihood alone. Null weights
     // are ones; z and r are padded.
@@ -32,11 +38,12 @@ template <class T> struct LinearPrimitives {
     // Turns z[k, i] into probabilities over k, and writes ln(sum of e^z) to log_sum; both padded.
     void (*softmax)(T *z, Size stride, Size n, Size classes, T *log_sum);
     // Adds the weight of the gaps, and the weighted sum and sum of squares of the rest, to
-    // out[0..2, j]. Null weights are ones.
-    void (*moments_rows)(const T *x, Size stride, Size n, Size d, const double *centre,
+    // out[0..2, j]. out[3..4, j] keep the least and greatest values or, with fences, the weight
+    // beyond each. Null weights are ones.
+    void (*moments_rows)(const T *x, Size stride, Size n, Size d, Centring<double> by,
                          const double *weights, double *out, Size out_stride, Size ahead);
-    void (*moments_column)(const T *x, Size n, double centre, const double *weights, double *out,
-                           Size out_stride);
+    void (*moments_column)(const T *x, Size n, Centring<double> by, const double *weights,
+                           double *out, Size out_stride);
 };
 
 constexpr int PANEL = 32;  // points whose coordinates lie together, as [panel, dimension, point]

@@ -23,7 +23,7 @@ namespace {
 #if defined(__AVX512F__)
 constexpr int BYTES = 64;
 // The masked form: the plain one sets off a false warning in GCC 12.
-#define X86(operation, ...) _mm512_maskz_##operation(0xFFFF, __VA_ARGS__)
+#define X86(operation, ...) _mm512_maskz_##operation(-1, __VA_ARGS__)
 #elif defined(__AVX2__)
 constexpr int BYTES = 32;
 #define X86(operation, ...) _mm256_##operation(__VA_ARGS__)
@@ -111,6 +111,8 @@ template <class V> INLINE V max(V a, V b) { return a > b ? a : b; }
 #if defined(__x86_64__)  // the same, NaN included, but GCC would compare and blend
 INLINE Vec<float> min(Vec<float> a, Vec<float> b) { return X86(min_ps, a, b); }
 INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return X86(max_ps, a, b); }
+INLINE Vec<double> min(Vec<double> a, Vec<double> b) { return X86(min_pd, a, b); }
+INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return X86(max_pd, a, b); }
 #endif
 
 template <class V, class Combine> INLINE auto fold(V vector, Combine combine) {

@@ -1,27 +1,42 @@
-"""Units: rows that are not independent evidence, because they share a group or are twins."""
+"""Factors on the variance of held-out counts, for all that makes rows weaker evidence."""
 
 import numpy as np
 
-from rarefit._data.examples import Examples
-from rarefit._data.labels import factorize
 from rarefit._decision.scores import Scores
-from rarefit._types import Floats, Indices
-from rarefit._validation.twins import find_twins
+from rarefit._types import Floats, Indices, Labels
 
 # A few units cannot show how alike their rows are. The prior, worth this many, is that they are
 # exactly alike.
 _PRIOR_UNITS = 2
 
+# Wide tables put the final model's rates about this much further off than sampling alone does.
+# It applies in full once training rows score this many standard deviations better than new ones.
+_OVERFIT_EFFECT, _MEMORISED = 0.75, 4.0
 
-def find_units(sample: Examples) -> Indices:
-    """A number for each row, which the rows of one unit share."""
-    if sample.groups is None:
-        return find_twins(sample)
-    return factorize(sample.groups, "groups")[1].astype(np.intp)
+
+def weight_effects(scores: Scores) -> Floats:
+    """For each class. A variance that rests on a few heavy rows is mostly too low.
+
+    So it is widened as Student's t would be, with Satterthwaite's degrees of freedom.
+    """
+    variances = (
+        scores.variances / np.bincount(scores.labels, scores.variances).clip(1e-300)[scores.labels]
+    )
+    return 1 + 3 * np.bincount(scores.labels, variances**2, scores.n_classes)
+
+
+def overfit_effect(scores: Scores, own: Floats, labels: Labels) -> float:
+    """Alignment says little of a final model that has memorised its rows, which scored `own`."""
+    rare = scores.class_totals.argmin()
+    if scores.n_classes > 2 or rare not in labels:
+        return 1
+    held_out = scores.values[scores.labels == rare]
+    optimism = abs(own[labels == rare].mean() - held_out.mean()) / (scores.values.std() or 1)
+    return 1 + _OVERFIT_EFFECT * min(optimism / _MEMORISED, 1) ** 2
 
 
 def design_effects(scores: Scores, units: Indices) -> Floats:
-    """For each class, how many times as variable its counts are as if its rows were independent."""
+    """For each class, from the rows of a unit (a group, or twins) being alike."""
     n_classes, labels, weights = scores.n_classes, scores.labels, scores.weights
     if np.bincount(units).max() == 1:
         return np.ones(n_classes)

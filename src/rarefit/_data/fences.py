@@ -1,0 +1,57 @@
+"""Fences: bounds on each number, so that sentinel codes and long tails cost it nothing.
+
+A value beyond a fence counts as the fence. Where several rows lie there, an indicator marks them:
+it cancels a code, and keeps what a real tail says.
+"""
+
+import os
+
+import numpy as np
+
+from rarefit._data.examples import Examples
+from rarefit._data.moments import Moments
+from rarefit._kernels.fences import reaches
+from rarefit._types import Floats, Mask
+
+# A fence lies this many upper quartiles from the median. Both are irrational, so that no rounded
+# value lies right on one. The wide one is six standard deviations, which no normal value reaches.
+_NARROW, _WIDE = float(os.environ.get("REACH", 2.2))**0.5, 27**0.5
+# Log-odds are linear in a normal column, so only others gain from narrow fences. Jarque and Bera's
+# statistic passes this in about one normal sample in a thousand.
+_NOT_NORMAL = float(os.environ.get("JB", 20))
+FEWEST_BEYOND = 5  # rows for an indicator; fewer could only be memorised
+# Codes such as -999 and 9999 are few, and lie this many median deviations from the real values.
+_FAR, _MOST_CODES = 20, 3
+_ROWS = 1500  # of each class, which place a quartile to 4%
+_SPARSE_CELLS = 2**23  # made dense at most, which takes the fullest columns
+
+
+def place_fences(sample: Examples, moments: Moments) -> Floats:
+    """[side, number], by a sample of the rows whose `moments` are given."""
+    by_class = [_some(np.flatnonzero(sample.labels == k)) for k in (-sample.class_totals).argsort()]
+    numbers, columns = sample.block.numbers, np.flatnonzero(moments.low < moments.high)
+    rows = np.concatenate(by_class)
+    if sample.block.is_sparse:
+        stored = np.bincount(numbers.indices, minlength=numbers.shape[1])[columns]
+        columns = columns[(-stored).argsort(kind="stable")[: _SPARSE_CELLS // len(rows)]]
+        values = numbers[rows][:, columns].toarray().T
+    else:
+        values = numbers.T[columns][:, rows]
+    values = np.ascontiguousarray(values, float)
+    pooled, starts = np.sort(values), np.cumsum([0, *map(len, by_class)])
+    for start, stop in zip(starts, starts[1:], strict=False):
+        values[:, start:stop].sort()
+    medians, below, above, departures = reaches(pooled, values, starts, _FAR, _MOST_CODES)
+    # A side with no ordinary values takes the other's quartile; with neither, there is no fence.
+    quartiles = np.array([np.where(below, below, above), np.where(above, above, below)])
+    is_narrow = (departures > _NOT_NORMAL) & (not sample.block.is_sparse)  # it has no indicators
+    distances = np.where(quartiles, quartiles * np.where(is_narrow, _NARROW, _WIDE), np.inf)
+    fences = np.full((2, len(moments.low)), [[-np.inf], [np.inf]])
+    fences[:, columns] = np.nan_to_num(medians) + distances * [[-1], [1]]
+    if sample.block.is_sparse:  # a zero is not stored, so it cannot be moved
+        fences = np.array([fences[0].clip(max=0), fences[1].clip(0)])
+    return fences
+
+
+def _some(rows: Floats) -> Floats:
+    return rows[:: len(rows) // (_ROWS + 1) + 1]
