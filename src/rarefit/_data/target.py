@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from rarefit._data.labels import factorize, positive_index
+from rarefit._data.spelling import respellings
 from rarefit._types import Array, Labels, Record
 
 _MOST_CLASSES = 255  # a row's class takes one byte
@@ -26,6 +27,7 @@ class Target:
                 "A classifier needs at least two."
             )
         check_classes(classes)
+        _check_spellings(classes)
         if len(classes) == 2:
             return cls(classes, positive_index(classes, class_rows, pos_label))
         if pos_label is not None:
@@ -58,6 +60,16 @@ class Target:
         if numbers == list(range(len(numbers))):
             return np.ascontiguousarray(places, np.uint8)
         return np.array(numbers, np.uint8).take(places)
+
+
+def _check_spellings(classes: Array) -> None:
+    labels = [v.decode("latin-1") if isinstance(v, bytes) else v for v in classes.tolist()]
+    if groups := respellings(label for label in labels if isinstance(label, str)):
+        raise ValueError(
+            "y has labels that differ only in case, padding or notation: "
+            f"{' and '.join(map(str, groups))}. Give each class one spelling, or, if they are "
+            "different classes, names that differ by more."
+        )
 
 
 def check_classes(classes: Array) -> None:
