@@ -12,24 +12,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from rarefit import HypergraphClassifier, MetricLogisticRegression, ValueDifferenceEncoder
+from rarefit import HypergraphClassifier, MetricLogisticRegression
 from tests import samples
+from tests.reading import ESTIMATORS, fit_output, output
 
 X, y = samples.customers()
 TEXT = ["plan", "zone"]
 
 
-@pytest.fixture(params=[MetricLogisticRegression, HypergraphClassifier, ValueDifferenceEncoder])
+@pytest.fixture(params=ESTIMATORS)
 def Estimator(request):
     return request.param
-
-
-def output(model, X):
-    return model.transform(X) if hasattr(model, "transform") else model.predict_proba(X)
-
-
-def fit_output(Estimator, X, y, **parameters):
-    return output(Estimator(**parameters).fit(X, y), X)
 
 
 def assert_same_model(found, expected):
@@ -45,6 +38,7 @@ FRAMES = {
     ),
     "nullable": X.convert_dtypes,
     "arrow-backed": lambda: X.convert_dtypes(dtype_backend="pyarrow"),
+    "arrow batch": lambda: pa.RecordBatch.from_pandas(X),
     "all objects": lambda: X.astype(object),
     "decimal": lambda: X.assign(spend=X.spend.map(Decimal)),
     "shuffled index": lambda: X.set_axis(np.random.default_rng(0).permutation(len(X))),
@@ -182,9 +176,7 @@ def test_no_rows_to_predict(Estimator):
 
 BAD_COLUMNS = {
     "mixes numbers and text": pd.Series([1.5, "n/a"] * 300),
-    "dates or durations": pd.date_range("2020", periods=600),
-    "durations": pd.to_timedelta(np.arange(600), "D"),
-    "dates": pd.date_range("2020", periods=600).date,
+    "mixes dates or durations": pd.Series([pd.Timestamp("2020"), 1.5] * 300),
     "infinity": np.where(np.arange(600) == 311, -np.inf, 1.0),
     "Complex": np.full(600, 1j),
 }
@@ -214,12 +206,6 @@ def test_a_bad_column_is_named(Estimator, cause):
 def test_a_changed_table_is_refused(Estimator, frame, message):
     with pytest.raises(ValueError, match=message):
         output(Estimator().fit(X, y), frame)
-
-
-def test_bare_codes_are_not_taken_for_categories(Estimator):
-    frame = X.assign(plan=pd.Categorical(np.arange(600) % 3 + 1))
-    with pytest.raises(ValueError, match=r"'plan'.*codes"):
-        output(Estimator().fit(frame, y), frame.assign(plan=frame.plan.cat.codes))
 
 
 def sparse_table():

@@ -1,22 +1,25 @@
-"""One column of any library or dtype, as numbers or as category codes."""
+"""One column, as numbers, category codes or times."""
 
-from collections.abc import Sequence
-from datetime import date, time, timedelta
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from itertools import compress
 from numbers import Complex, Real
 from typing import Any, NamedTuple, TypeAlias
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
+from rarefit._data import times
 from rarefit._data.labels import is_missing
-from rarefit._types import Array
+from rarefit._data.misreads import odd_cell
+from rarefit._data.times import Timed
+from rarefit._kernels import survey
+from rarefit._types import Array, Floats
 
 # A category's value; None is the category of the gaps.
 Level: TypeAlias = str | int | float | None
 
 _NUMBERS = (Real, Decimal, np.bool_)
-_TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
+_FIRST_ROUNDED = 2.0**53  # from here on, float64 merges neighbouring integers
 
 
 class Coded(NamedTuple):
@@ -24,9 +27,17 @@ class Coded(NamedTuple):
 
     codes: Array
     levels: Sequence[Level]
+    has_category_dtype: bool = False
 
 
-Column: TypeAlias = Array | Coded
+class Rounded(NamedTuple):
+    """Numbers that float64 may have merged, with the cells that tell them apart as categories."""
+
+    numbers: Floats
+    cells: Callable[[], list[Any]]
+
+
+Column: TypeAlias = Array | Coded | Rounded | Timed
 
 
 def from_array(values: Array, name: object) -> Column:
@@ -35,61 +46,76 @@ def from_array(values: Array, name: object) -> Column:
     if kind in "biuf":
         return values if values.itemsize <= 8 else values.astype(np.float64)
     if kind in "mM":
-        raise _time_error(name)
+        return times.from_array(values)
     if kind == "c":
         raise _complex_error(name)
-    items = values.tolist()
-    if set(map(type, items)) <= {float, int, bool}:
-        return np.array(items, np.float64)
+    return from_objects(values.tolist(), name)
+
+
+def from_objects(cells: list[Any], name: object) -> Column:
+    """Read Python objects: numbers or times if they all are, and otherwise text."""
+    if set(map(type, cells)) <= {float, int, bool}:
+        return from_rounded(np.array(cells, np.float64), cells.copy)
+    return from_distinct(*_factorize(cells, name), cells.copy, name)
+
+
+def from_distinct(
+    codes: Array, values: list[Any], cells: Callable[[], list[Any]], name: object
+) -> Column:
+    """As `from_objects`, for cells that are factorized already."""
+    if any(map(times.is_time, set(map(type, values)))):
+        # Not from the values: the two instants of an hour that a zone repeats compare equal.
+        return times.from_objects(cells(), name)
+    column = Coded(codes, as_levels(values, name))
+    return column if holds_text(column.levels) else from_rounded(as_numbers(column), cells)
+
+
+def from_rounded(numbers: Floats, cells: Callable[[], list[Any]]) -> Column:
+    """Numbers that were converted to float64 from these cells."""
+    return Rounded(numbers, cells) if may_be_rounded(numbers) else numbers
+
+
+def may_be_rounded(numbers: Floats) -> bool:
+    return bool(
+        np.fmax.reduce(numbers, None, initial=0) >= _FIRST_ROUNDED
+        or np.fmin.reduce(numbers, None, initial=0) <= -_FIRST_ROUNDED
+    )
+
+
+def _factorize(cells: list[Any], name: object) -> tuple[Array, list[Any]]:
     places: dict[object, int] = {}
     try:
-        codes = np.array([places.setdefault(item, len(places)) for item in items], np.int32)
+        codes = np.array([places.setdefault(cell, len(places)) for cell in cells], np.int32)
     except TypeError:
-        raise _nested_error(name) from None
-    return _from_objects(codes, list(places), name)
-
-
-def from_series(series: Any, name: object) -> Column:
-    """Read a narwhals series."""
-    dtype = series.dtype
-    if dtype.is_temporal():
-        raise _time_error(name)
-    if dtype.is_nested():
-        raise _nested_error(name)
-    if dtype.is_numeric() or dtype == nw.Boolean:
-        if dtype.is_decimal() or (dtype == nw.Boolean and series.null_count()):
-            series = series.cast(nw.Float64)
-        return from_array(series.to_numpy(), name)
-    is_declared = dtype in (nw.Categorical, nw.Enum)
-    if not (is_declared or dtype == nw.String):
-        return from_array(np.asarray(series.to_numpy()), name)
-    try:
-        codes, values = _native_codes(series)
-    except TypeError:
-        raise _nested_error(name) from None
-    if len(values) > len(codes):  # a few rows of a column that declares a great many categories
-        used = np.unique(codes[codes >= 0])
-        codes = np.where(codes >= 0, np.searchsorted(used, codes), -1)
-        values = values.take(used)
-    if is_declared:
-        return Coded(codes, _as_levels(values.tolist(), name))
-    return _from_objects(codes, values.tolist(), name)
+        raise nested_error(name) from None
+    return codes, list(places)
 
 
 def as_coded(column: Column, name: object) -> Coded:
-    """Take a column's numbers as the names of categories."""
+    """Take a column's numbers or times as the names of categories."""
     if isinstance(column, Coded):
         return column
+    if isinstance(column, Rounded):
+        codes, cells = _factorize(column.cells(), name)
+        return Coded(codes, as_levels(cells, name))
+    if isinstance(column, Timed):
+        seconds, codes = np.unique(column.seconds, return_inverse=True)
+        cells = times.shown(seconds, column.kind, column.zone).tolist()
+        return Coded(codes.astype(np.int32), as_levels(cells, name))
     with np.errstate(invalid="ignore"):
         whole = column.astype(np.int32)
     if len(whole) and whole.min() >= 0 and whole.max() < len(whole) and (whole == column).all():
         return Coded(whole, range(whole.max() + 1))  # codes already, so nothing to sort
     values, codes = np.unique(column, return_inverse=True)
-    return Coded(codes.astype(np.int32), _as_levels(values.tolist(), name))
+    return Coded(codes.astype(np.int32), as_levels(values.tolist(), name))
 
 
-def as_numbers(column: Coded) -> Array:
-    """The values of a column whose categories are numbers."""
+def as_numbers(column: Column) -> Array:
+    """The values of a column that holds no text; those of times are seconds."""
+    if isinstance(column, np.ndarray):
+        return column
+    if not isinstance(column, Coded):
+        return column.seconds if isinstance(column, Timed) else column.numbers
     values = np.array([*column.levels, None], np.float64)
     return values[np.where(column.codes < 0, -1, np.minimum(column.codes, len(values) - 1))]
 
@@ -99,48 +125,25 @@ def holds_text(levels: Sequence[Level]) -> bool | None:
     return next((isinstance(level, str) for level in levels if level is not None), None)
 
 
-def mixed_error(name: object) -> ValueError:
-    return ValueError(
-        f"Column {name!r} mixes numbers and text. Convert it to numbers, with NaN for gaps, "
-        "or wholly to text."
-    )
+def count_levels(column: Coded, weights: Floats | None) -> dict[Level, int]:
+    """The rows of nonzero weight that each category has, if any."""
+    counts = survey.count_codes(column.codes, len(column.levels), weights).tolist()
+    levels = list(compress((*column.levels, None), counts))
+    counts = list(filter(None, counts))
+    merged = dict(zip(levels, counts, strict=True))
+    if len(merged) < len(levels):  # such as None beside NaN
+        merged = dict.fromkeys(merged, 0)
+        for level, count in zip(levels, counts, strict=True):
+            merged[level] += count
+    return merged
 
 
-def _native_codes(series: Any) -> tuple[Array, Any]:
-    """Codes (-1 for a gap) and values, from the library's own hash table or dictionary."""
-    native = series.to_native()
-    if series.implementation.is_polars():
-        if series.dtype == nw.String:
-            native = native.cast(series.implementation.to_native_namespace().Categorical)
-        distinct = native.unique().drop_nulls()
-        physical = distinct.to_physical().to_numpy()
-        places = np.full(int(physical.max(initial=0)) + 2, -1, np.int32)
-        places[physical] = np.arange(len(physical))
-        codes = places.take(native.to_physical().fill_null(len(places) - 1).to_numpy())
-        return codes, distinct.to_numpy()
-    if series.implementation.is_pyarrow():
-        encoded = native.dictionary_encode().unify_dictionaries().combine_chunks()
-        return encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary
-    if hasattr(native.array, "codes"):
-        return native.array.codes, native.array.categories
-    return native.factorize()
-
-
-def _from_objects(codes: Array, values: list[Any], name: object) -> Column:
-    """A column of Python objects: numbers if they all are, and otherwise text."""
-    for kind in set(map(type, values)):
-        if issubclass(kind, _TIMES) or kind.__name__ == "Period":
-            raise _time_error(name)
-    column = Coded(codes, _as_levels(values, name))
-    return column if holds_text(column.levels) else as_numbers(column)
-
-
-def _as_levels(values: list[Any], name: object) -> list[Level]:
+def as_levels(values: list[Any], name: object) -> list[Level]:
     if set(map(type, values)) in ({str}, {int}):
         return values
     levels = [_as_level(value, name) for value in values]
     if len({isinstance(level, str) for level in levels if level is not None}) > 1:
-        raise mixed_error(name)
+        raise mixed_error(name, levels)
     return levels
 
 
@@ -159,6 +162,19 @@ def _as_level(value: Any, name: object) -> Level:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
+def shown_text(levels: Iterable[Level]) -> str:
+    """A clause for an error, which quotes a text among the levels if there is one."""
+    texts = [level for level in levels if isinstance(level, str)]
+    return f", such as {odd_cell(texts)!r}" if texts else ""
+
+
+def mixed_error(name: object, levels: Iterable[Level]) -> ValueError:
+    return ValueError(
+        f"Column {name!r} mixes numbers and text{shown_text(levels)}. Convert it to numbers, with "
+        "NaN for gaps, as pandas.to_numeric(errors='coerce') does, or wholly to text."
+    )
+
+
 def infinity_error(name: object) -> ValueError:
     return ValueError(
         f"Column {name!r} contains infinity, or a value too large to compute with. "
@@ -173,20 +189,13 @@ def sparse_gap_error(name: object) -> ValueError:
     )
 
 
-def _time_error(name: object) -> ValueError:
-    return ValueError(
-        f"Column {name!r} holds dates or durations. Derive numbers from it, such as an age in "
-        "days or the day of the week, or drop it."
-    )
-
-
 def _complex_error(name: object) -> ValueError:
     return ValueError(
         f"Complex data not supported: split column {name!r} into its real and imaginary parts."
     )
 
 
-def _nested_error(name: object) -> TypeError:
+def nested_error(name: object) -> TypeError:
     return TypeError(
         f"Column {name!r} holds lists or records, but each argument must be a string or a number. "
         "Spread it over several columns, or drop it."

@@ -11,12 +11,15 @@ from rarefit._types import Array, Floats, Indices
 
 def as_vector(values: Any, name: str) -> Array:
     """One value a row, by position, from any array, series or one-column table."""
+    if np.ma.is_masked(values):
+        raise _missing_error(name, "masked")
     if not isinstance(values, np.ndarray) and nw.dependencies.is_into_series(values):
-        series = nw.from_native(values, series_only=True)
-        if series.null_count():
-            raise ValueError(f"{name} has missing values (NaN or null): drop or fill those rows.")
-        values = series.to_numpy()
+        values = _from_series(unwrap_arrow(nw.from_native(values, series_only=True)), name)
     vector = np.asarray(values)
+    if vector.dtype.kind == "U" and isinstance(values, list | tuple):
+        cells = np.array(values, object)  # NumPy writes NaN or a number beside text as text
+        if not all(issubclass(kind, str) for kind in set(map(type, cells.flat))):
+            vector = cells
     if vector.ndim != 1:
         if name == "y":
             vector = column_or_1d(vector, warn=True)
@@ -25,6 +28,32 @@ def as_vector(values: Any, name: str) -> Array:
         else:
             raise ValueError(f"{name} must have one value a row, but has shape {vector.shape}.")
     return vector
+
+
+def unwrap_arrow(series: Any) -> Any:
+    """An ArrowDtype series as Arrow's own, since pandas converts only some Arrow types."""
+    native = series.to_native()
+    if not (series.implementation.is_pandas() and hasattr(native.dtype, "pyarrow_dtype")):
+        return series
+    return nw.from_native(native.array.__arrow_array__(), series_only=True)
+
+
+def _from_series(series: Any, name: str) -> Array:
+    if series.null_count():
+        raise _missing_error(name, "NaN or null")
+    if series.dtype in (nw.Int128, nw.UInt128):  # which NumPy lacks
+        return np.array(series.to_list())
+    if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:
+        native = series.to_native()  # Arrow 16 converts no dictionary with unsigned indices
+        return native.cast(native.type.value_type).to_numpy()
+    return series.to_numpy()
+
+
+def _missing_error(name: str, form: str) -> ValueError:
+    return ValueError(
+        f"{name} has missing values ({form}): drop or fill those rows. They may be a file's blank "
+        "rows, title rows or footer."
+    )
 
 
 def factorize(values: Array, name: str) -> tuple[Array, Indices]:
@@ -53,7 +82,7 @@ def _factorize_objects(values: Array, name: str) -> tuple[Array, Indices]:
     items = values.tolist()
     distinct = set(items)
     if any(is_missing(value) for value in distinct):
-        raise ValueError(f"{name} has missing values (None or NaN): drop or fill those rows.")
+        raise _missing_error(name, "None or NaN")
     try:
         ordered = sorted(distinct)
     except TypeError:

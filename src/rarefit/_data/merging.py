@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rarefit._data import columns
+from rarefit._data import columns, times
 from rarefit._data.columns import Level
 from rarefit._data.features import Features
+from rarefit._data.misreads import check_text
 from rarefit._data.schema import Schema
 from rarefit._data.summary import Summary
 from rarefit._data.target import Target
+from rarefit._data.times import TimeType
 from rarefit._types import Floats
 
 _CONSTANT = 1e-14  # below this share of its mean, a column's spread is rounding error
@@ -40,6 +42,7 @@ def merge_columns(
     moments = np.concatenate([summary.moments for summary in summaries]).swapaxes(0, 1)
     nominal = sorted({index for summary in summaries for index in summary.level_counts})
     counts = {index: _merge_levels(summaries, index) for index in nominal}
+    _check_texts(summaries, counts)
 
     if first.is_sparse:
         gaps, centres = np.zeros(0, int), np.zeros(0)
@@ -53,18 +56,68 @@ def merge_columns(
         gaps, centres, scales, mean_squares = _merge_dense(moments, factors)
 
     n_rows = sum(summary.n_weighted_rows for summary in summaries)
-    for column in counts.values():
+    repeating = []
+    for index, column in counts.items():
         rows = np.fromiter(column.values(), float, len(column))
         # A category that one row has can only memorise that row, as an id would.
         scales.append((rows > 1) & (rows < n_rows))
         mean_squares.append(rows / n_rows)
+        # The share of rows with a category of their own is that of unseen ones (Good-Turing).
+        filled = rows[:-1] if None in column else rows
+        if 2 * np.count_nonzero(filled == 1) < filled.sum():
+            repeating.append(index)
     levels = {index: list(column) for index, column in counts.items()}
     header = first.header
     schema = Schema(
-        header.n_columns, header.names, header.backend, first.is_sparse, levels, first.declared
+        header.n_columns,
+        header.names,
+        header.backend,
+        first.is_sparse,
+        levels,
+        [index for index in nominal if _numbers_are_values(summaries, index, levels[index])],
+        repeating,
+        _merge_times(summaries),
     )
     features = Features(schema, gaps.tolist(), centres)
     return features, np.concatenate(scales), np.concatenate(mean_squares)
+
+
+def _check_texts(summaries: Sequence[Summary], counts: dict[int, dict[Level, int]]) -> None:
+    """Check the text columns that the user has not marked as categories."""
+    first = summaries[0]
+    settled = set(first.declared).union(*(summary.category_dtypes for summary in summaries))
+    for index, column in counts.items():
+        if index not in settled:
+            texts: dict[Any, int] = column.copy()
+            texts.pop(None, None)
+            check_text(first.header.name(index), texts)
+
+
+def _numbers_are_values(summaries: Sequence[Summary], index: int, levels: list[Level]) -> bool:
+    if index in summaries[0].declared:
+        return True
+    # A gap's code, -1, is not its value.
+    return levels[-1] is not None and all(s.category_dtypes.get(index) for s in summaries)
+
+
+def _has_values(summary: Summary, index: int) -> bool:
+    """Of a numeric column. A partition with only gaps says nothing of a column's type."""
+    return bool(summary.moments[:, 1, index].any())
+
+
+def _merge_times(summaries: Sequence[Summary]) -> dict[int, TimeType]:
+    merged = {}
+    for index in sorted({index for summary in summaries for index in summary.times}):
+        if any(index in summary.level_counts for summary in summaries):
+            continue  # `_merge_levels` has seen that these times are all gaps
+        name = summaries[0].header.name(index)
+        filled = [summary for summary in summaries if _has_values(summary, index)]
+        found = [summary.times[index] for summary in filled or summaries if index in summary.times]
+        if 0 < len(found) < len(filled):
+            raise times.mixed_error(name, "numbers")
+        if found:
+            merged[index] = times.common_type(found, name)
+    return merged
 
 
 def _merge_dense(moments: Floats, factors: Floats) -> tuple[Any, Floats, list[Any], list[Any]]:
@@ -87,15 +140,19 @@ def _merge_levels(summaries: Sequence[Summary], index: int) -> dict[Level, int]:
     name = summaries[0].header.name(index)
     counts: Counter[Level] = Counter()
     for summary in summaries:
+        counts.update(summary.level_counts.get(index))
+    for summary in summaries:
         if index in summary.level_counts:
-            counts.update(summary.level_counts[index])
-        elif summary.moments[:, 1, index].any():
-            raise columns.mixed_error(name)
-        else:  # a partition with only gaps reads as numbers
+            continue
+        if not _has_values(summary, index):
             counts[None] += summary.n_weighted_rows
+        elif index in summary.times:
+            raise times.mixed_error(name, f"text{columns.shown_text(counts)}")
+        else:
+            raise columns.mixed_error(name, counts)
     n_gaps = counts.pop(None, 0)
     try:
         ordered: dict[Level, int] = {level: counts[level] for level in sorted(counts)}  # type: ignore[type-var]
     except TypeError:
-        raise columns.mixed_error(name) from None
+        raise columns.mixed_error(name, counts) from None
     return ordered | {None: n_gaps} if n_gaps else ordered

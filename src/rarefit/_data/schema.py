@@ -7,10 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarefit._data import columns
+from rarefit._data import columns, times
 from rarefit._data.columns import Coded, Level
+from rarefit._data.matching import Matcher
+from rarefit._data.spelling import spelling_key
 from rarefit._data.table import Table
-from rarefit._types import Array, Mask, Record
+from rarefit._data.times import Timed, TimeType
+from rarefit._types import Array, Floats, Mask, Record
 
 
 @dataclass
@@ -20,7 +23,11 @@ class Schema:
     backend: str | None  # the data frame library
     is_sparse: bool
     levels: dict[int, list[Level]]  # of each category column: sorted, then None if it had gaps
-    declared: list[int]  # the columns named in categorical_features, which may arrive as numbers
+    # The category columns whose bare numbers are surely values: those named in
+    # categorical_features, and those whose codes equalled their values.
+    declared: list[int]
+    repeating: list[int]  # the category columns in which most rows shared their category
+    times: dict[int, TimeType]  # the numeric columns that held dates, times or durations
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -34,10 +41,15 @@ class Schema:
             "category_columns": self.nominal,
             "levels": list(self.levels.values()),
             "declared_columns": self.declared,
+            "repeating_columns": self.repeating,
+            "time_columns": list(self.times),
+            "time_kinds": [kind for kind, _ in self.times.values()],
+            "time_zones": [zone for _, zone in self.times.values()],
         }
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
+        time_types = zip(record["time_kinds"], record["time_zones"], strict=True)
         return cls(
             record["n_columns"],
             record["names"],
@@ -45,6 +57,8 @@ class Schema:
             record["is_sparse"],
             dict(zip(record["category_columns"], record["levels"], strict=True)),
             record["declared_columns"],
+            record["repeating_columns"],
+            dict(zip(record["time_columns"], time_types, strict=True)),
         )
 
     @cached_property
@@ -92,38 +106,54 @@ class Schema:
                 UserWarning,
                 stacklevel=5,
             )
+        if table.matrix is not None:  # which is read whole, not through `numbers`
+            for index in self.times:
+                if table.is_sparse:
+                    raise self._change_error(index, "numbers")
+                self.numbers(table, index)
 
     def numbers(self, table: Table, index: int) -> Array:
-        """A column that held numbers in training."""
+        """A column that held numbers in training, or the seconds of one that held times."""
         column = table.column(index)
-        if not isinstance(column, Coded):
+        if isinstance(column, np.ndarray) and index not in self.times:
             return column
-        if columns.holds_text(column.levels):
-            if not ((column.codes >= 0) & (column.codes < len(column.levels))).any():
-                return np.full(table.n_rows, np.nan)
-            raise ValueError(f"Column {self.name(index)!r} held numbers in fit, but holds text.")
-        return columns.as_numbers(column)
+        if isinstance(column, Coded) and columns.holds_text(column.levels):
+            if present := [v for v in columns.count_levels(column, None) if v is not None]:
+                raise self._change_error(index, f"text{columns.shown_text(present)}")
+            return np.full(table.n_rows, np.nan)
+        numbers = columns.as_numbers(column)
+        now = times.meaning(column.kind, column.zone) if isinstance(column, Timed) else "numbers"
+        if now == self._meaning(index):
+            return numbers
+        if np.isnan(numbers).all():
+            return np.full(table.n_rows, np.nan)
+        raise self._change_error(index, now)
+
+    def _meaning(self, index: int) -> str:
+        return times.meaning(*self.times[index]) if index in self.times else "numbers"
+
+    def _change_error(self, index: int, now: str) -> ValueError:
+        zone = self.times[index][1] if index in self.times else None
+        return ValueError(
+            f"Column {self.name(index)!r} held {self._meaning(index)} in fit, but holds {now}. "
+            f"Convert it to the type that it had then{f', whose zone was {zone}' if zone else ''}."
+        )
+
+    def shown(self, index: int, seconds: Floats) -> Array:
+        """A numeric column's values for a table that we return: as times, if it held those."""
+        return times.shown(seconds, *self.times[index]) if index in self.times else seconds
 
     def categories(self, table: Table, index: int) -> Coded:
-        """A column that held categories in training."""
-        name, column = self.name(index), table.column(index)
-        was_text = columns.holds_text(self.levels[index])
-        coded = columns.as_coded(column, name)
-        is_text = columns.holds_text(coded.levels)
-        if None not in (was_text, is_text):
-            if was_text != is_text:
-                before, now = ("text", "numbers") if was_text else ("numbers", "text")
-                raise ValueError(
-                    f"Column {name!r} held {before} as categories in fit, but holds {now}. "
-                    "Pass the categories themselves, not their codes."
-                )
-            if coded is not column and index not in self.declared:
-                raise ValueError(
-                    f"Column {name!r} had a category dtype in fit, but holds bare numbers, which "
-                    "may be its codes. Give it a category dtype, or name it in "
-                    "categorical_features when you fit."
-                )
-        return coded
+        """A column that held categories in training, spelt as they were then."""
+        return self._matchers[index](table.column(index))
+
+    @cached_property
+    def _matchers(self) -> dict[int, Matcher]:
+        declared, repeating = set(self.declared), set(self.repeating)
+        return {
+            i: Matcher(self.name(i), levels, is_declared=i in declared, is_repeating=i in repeating)
+            for i, levels in self.levels.items()
+        }
 
 
 def _name_mismatch(expected: list[Any], found: list[Any]) -> str:
@@ -140,4 +170,9 @@ def _name_mismatch(expected: list[Any], found: list[Any]) -> str:
         "Feature names must be in the same order as they were in fit.\nOut of place:",
         [name for name, other in zip(found, expected, strict=True) if name != other],
     )
+    missing = {spelling_key(str(name)): name for name in expected if name not in now}
+    for name in found:
+        if name not in before and (key := spelling_key(str(name))) in missing:
+            details += f"{name!r} differs from {missing[key]!r} only in case, padding or type.\n"
+            break
     return f"The feature names should match those that were passed during fit.\n{details}"

@@ -1,7 +1,6 @@
 """The first pass over the training rows: a summary of each partition."""
 
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from rarefit._data.columns import Coded, Level
 from rarefit._data.labels import factorize
 from rarefit._data.table import Table
 from rarefit._data.target import check_classes
+from rarefit._data.times import Timed, TimeType
 from rarefit._kernels import survey
 from rarefit._types import Array, Floats, Indices
 
@@ -25,7 +25,10 @@ class Summary:
 
     header: Table  # without its data
     is_sparse: bool
-    declared: list[int]
+    declared: list[int]  # the columns named in categorical_features
+    # The columns that have a category dtype, and whether each one's codes equal its values.
+    category_dtypes: dict[int, bool]
+    times: dict[int, TimeType]
     n_weighted_rows: int
     weight_unit: float  # the largest weight: in this unit, no sum leaves the float range
     moments: Floats  # [chunk, statistic, column]; see `_dense_moments` and `_sparse_moments`
@@ -52,7 +55,7 @@ def summarise(
             f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required."
         )
     declared = _declared_columns(categorical_features, table)
-    level_counts = {}
+    level_counts, category_dtypes, times = {}, {}, {}
     if table.is_sparse:
         if declared:
             raise ValueError("categorical_features does not apply to a sparse matrix.")
@@ -62,7 +65,12 @@ def summarise(
         found = [i for i, column in enumerate(table.columns or []) if isinstance(column, Coded)]
         for index in sorted({*declared, *found}):
             coded = columns.as_coded(table.column(index), table.name(index))
-            level_counts[index] = _count_levels(coded, weights)
+            level_counts[index] = columns.count_levels(coded, weights)
+            if coded.has_category_dtype:
+                category_dtypes[index] = all(v == code for code, v in enumerate(coded.levels))
+        for index, column in enumerate(table.columns or []):
+            if isinstance(column, Timed) and index not in level_counts:
+                times[index] = column.kind, column.zone
         numeric = [index for index in range(table.n_columns) if index not in level_counts]
         moments = _dense_moments(table, numeric, weights, n_threads)
     if not np.isfinite(moments).all():
@@ -72,6 +80,8 @@ def summarise(
         Table(table.n_rows, table.n_columns, names=table.names, backend=table.backend),
         table.is_sparse,
         declared,
+        category_dtypes,
+        times,
         table.n_rows if weights is None else int(np.count_nonzero(weights)),
         weight_unit,
         moments,
@@ -95,7 +105,7 @@ def _class_sums(labels: Indices, weights: Floats | None, n_classes: int) -> Floa
 def _declared_columns(categorical_features: Any, table: Table) -> list[int]:
     if categorical_features is None:
         return []
-    is_single = isinstance(categorical_features, str | int)
+    is_single = isinstance(categorical_features, str | int | np.integer)
     wanted = [categorical_features] if is_single else list(categorical_features)
     if wanted and all(isinstance(item, bool | np.bool_) for item in wanted):
         if len(wanted) != table.n_columns:
@@ -103,27 +113,24 @@ def _declared_columns(categorical_features: Any, table: Table) -> list[int]:
                 f"categorical_features is a mask of {len(wanted)} for {table.n_columns} columns."
             )
         return np.flatnonzero(wanted).tolist()
-    indices = set()
-    for item in wanted:
-        if isinstance(item, int | np.integer) and -table.n_columns <= item < table.n_columns:
-            indices.add(int(item) % table.n_columns)
-        elif table.names is not None and item in table.names:
-            indices.add(table.names.index(item))
-        else:
-            raise ValueError(f"categorical_features has {item!r}, which is not a column of X.")
-    return sorted(indices)
+    return sorted({_declared_column(item, table) for item in wanted})
 
 
-def _count_levels(column: Coded, weights: Floats | None) -> dict[Level, int]:
-    counts = survey.count_codes(column.codes, len(column.levels), weights).tolist()
-    levels = list(compress((*column.levels, None), counts))
-    counts = list(filter(None, counts))
-    merged = dict(zip(levels, counts, strict=True))
-    if len(merged) < len(levels):  # such as None beside NaN
-        merged = dict.fromkeys(merged, 0)
-        for level, count in zip(levels, counts, strict=True):
-            merged[level] += count
-    return merged
+def _declared_column(item: Any, table: Table) -> int:
+    places = set()
+    if isinstance(item, int | np.integer) and -table.n_columns <= item < table.n_columns:
+        places.add(int(item) % table.n_columns)
+    if table.names is not None and item in table.names:
+        places.add(table.names.index(item))
+    if not places:
+        raise ValueError(f"categorical_features has {item!r}, which is not a column of X.")
+    if len(places) > 1:
+        raise ValueError(
+            f"categorical_features has {item!r}, which is the name of one column of X and the "
+            f"position of another, {table.name(item)!r}. Pass a boolean mask, or name the columns "
+            "with text."
+        )
+    return places.pop()
 
 
 def _dense_moments(
@@ -132,7 +139,7 @@ def _dense_moments(
     """The weight of gaps, the weight of values, their mean, and their squared deviations."""
     numbers = table.matrix
     if numbers is None or len(numeric) < table.n_columns:
-        numbers = [table.column(index) for index in numeric]
+        numbers = [columns.as_numbers(table.column(index)) for index in numeric]
     zeros = np.zeros(len(numeric))
     block = Block(table.n_rows, numbers, [], [], zeros, len(numeric), n_threads)
     gaps, sums, squares, shifts = np.array(block.collect(survey.moments, weights)).swapaxes(0, 1)

@@ -1,7 +1,9 @@
 """Any array, data frame or sparse matrix, behind one interface."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -9,14 +11,14 @@ from scipy import sparse
 
 from rarefit._data import columns
 from rarefit._data.columns import Column
+from rarefit._data.series import from_series
 
 # Up to here, copying a numeric frame is quicker than visiting its columns.
 _SHORT_FRAME_ROWS = 8192
 _SHORT_FRAME_CELLS = 2**24
 # As Polars and Arrow print them.
-_PLAIN_TYPES = {"float", "double", "float32", "float64"} | {
-    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
+_FLOAT_TYPES = {"float", "double", "float32", "float64"}
+_PLAIN_TYPES = _FLOAT_TYPES | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 @dataclass(slots=True)
@@ -29,13 +31,18 @@ class Table:
     columns: list[Column] | None = None
     names: list[Any] | None = None
     backend: str | None = None  # the data frame library
+    # The dtypes of under 64 bits that a frame's columns had, if `matrix` is its float64 copy.
+    narrow_dtypes: dict[int, Any] = field(default_factory=dict)
 
     @property
     def is_sparse(self) -> bool:
         return self.matrix is not None and not isinstance(self.matrix, np.ndarray)
 
     def column(self, index: int) -> Column:
-        return self.matrix[:, index] if self.columns is None else self.columns[index]
+        if self.columns is not None:
+            return self.columns[index]
+        values = self.matrix[:, index]
+        return values.astype(self.narrow_dtypes[index]) if index in self.narrow_dtypes else values
 
     def name(self, index: int) -> Any:
         return index if self.names is None else self.names[index]
@@ -51,6 +58,8 @@ def read_table(X: Any) -> Table:
         return _from_array(X)
     if sparse.issparse(X):
         return _from_sparse(X)
+    if (pa := nw.dependencies.get_pyarrow()) and isinstance(X, pa.RecordBatch):
+        X = pa.Table.from_batches([X])
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame: collect it first, or pass it through Dask.")
@@ -60,8 +69,14 @@ def read_table(X: Any) -> Table:
         array = np.asarray(X)
     except ValueError as error:
         raise ValueError("The rows of X differ in length.") from error
-    # NumPy turns the numbers in a list into text if there is any text beside them.
-    return _from_array(np.array(X, object) if array.dtype.kind in "US" else array)
+    check_dimensions(array.shape)
+    # NumPy gives all cells one type: text beside text, and rounded integers beside floats.
+    kind = array.dtype.kind
+    if isinstance(X, list | tuple) and (
+        kind in "USmM" or (kind == "f" and columns.may_be_rounded(array))
+    ):
+        array = np.array([list(row) for row in X], object)
+    return _from_array(array)
 
 
 def check_dimensions(shape: tuple[int, ...]) -> None:
@@ -76,12 +91,21 @@ def _from_array(array: Any) -> Table:
     check_dimensions(array.shape)
     if type(array) is not np.ndarray:
         if np.ma.is_masked(array):
-            array = array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
+            array = _fill_masked(array)
         array = np.asarray(array)
     if array.dtype.kind in "biuf" and array.itemsize <= 8:
         return Table(array.shape[0], array.shape[1], matrix=array)
     read = [columns.from_array(values, index) for index, values in enumerate(array.T)]
     return Table(array.shape[0], len(read), columns=read)
+
+
+def _fill_masked(array: Any) -> Any:
+    kind = array.dtype.kind
+    if kind in "fmM":
+        return array.filled(np.nan if kind == "f" else array.dtype.type("NaT"))
+    if kind in "biu" and not columns.may_be_rounded(floats := array.astype(float).filled(np.nan)):
+        return floats
+    return array.astype(object).filled(np.nan)
 
 
 def _from_sparse(matrix: Any) -> Table:
@@ -108,48 +132,77 @@ def check_indices(matrix: Any) -> None:
 
 
 def _from_frame(frame: Any) -> Table:
-    """Plain numeric columns are read natively: a wrapper for each costs more than its rows do."""
+    """Plain numeric columns are read natively.
+
+    With 150 of them, a narwhals series for each takes 35 ms in pandas, 9 in Arrow and 3 in
+    Polars, against 0.5 here. Its schema alone would at least double the time for a short frame.
+    """
     n_rows, n_columns = frame.shape
     names, native, library = frame.columns, frame.to_native(), frame.implementation
     table = Table(n_rows, n_columns, names=names, backend=library.value)
     is_short = n_rows <= _SHORT_FRAME_ROWS and n_rows * n_columns <= _SHORT_FRAME_CELLS
+    plain: list[Column | None] = [None] * n_columns
     if library.is_pandas():
-        table.matrix = _pandas_matrix(native, is_short)
+        table.matrix, table.narrow_dtypes = _pandas_matrix(native, is_short)
         if table.matrix is not None:
             return table
         plain = [s.to_numpy() if _is_plain(s.dtype) else None for _, s in native.items()]
     elif library.is_polars():
-        dtypes = set(native.dtypes)
-        kinds = {dtype for dtype in dtypes if str(dtype).lower() in _PLAIN_TYPES}
-        if is_short and len(dtypes) == len(kinds) == 1:
-            table.matrix = native.to_numpy()
-            return table
-        plain = [s.to_numpy() if s.dtype in kinds else None for s in native.get_columns()]
+        dtypes = native.dtypes
+        kinds = {dtype: str(dtype).lower() for dtype in set(dtypes)}
+        if is_short and len(kinds) == 1:
+            matrix = _read_plain(native, kinds[dtypes[0]], list)
+            if isinstance(matrix, np.ndarray):
+                table.matrix = matrix
+                return table
+        pairs = zip(native.get_columns(), dtypes, strict=True)
+        plain = [_read_plain(series, kinds[dtype], series.to_list) for series, dtype in pairs]
     elif library.is_pyarrow():
-        plain = [c.to_numpy() if str(c.type) in _PLAIN_TYPES else None for c in native.columns]
-    else:
-        plain = [None] * n_columns
+        plain = [_read_plain(c, str(c.type), c.to_pylist) for c in native.columns]
     table.columns = [
-        columns.from_series(frame.get_column(name), name) if values is None else values
+        from_series(frame.get_column(name), name) if values is None else values
         for name, values in zip(names, plain, strict=True)
     ]
     return table
+
+
+def _read_plain(native: Any, kind: str, cells: Callable[[], list[Any]]) -> Column | None:
+    """Polars or Arrow data, if its type is plain."""
+    if kind not in _PLAIN_TYPES:
+        return None
+    values = native.to_numpy()
+    if kind in _FLOAT_TYPES or values.dtype.kind != "f":
+        return values
+    # Integers with nulls. Polars gives float32 for narrow ones, which would set the precision.
+    return columns.from_rounded(values.astype(np.float64, copy=False), cells)
 
 
 def _is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
 
 
-def _pandas_matrix(frame: Any, is_short: bool) -> Any:
-    """A numeric frame as one array, if that needs no copy or only a small one."""
-    dtypes = set(frame.dtypes.to_numpy())
-    if not (frame.size and all(map(_is_plain, dtypes))):
-        return None
-    if is_short:
-        return frame.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+def _pandas_matrix(frame: Any, is_short: bool) -> tuple[Any, dict[int, Any]]:
+    """A numeric frame's `matrix` and `narrow_dtypes`, if that takes a small, exact copy or none."""
+    dtypes = frame.dtypes.to_numpy()
+    distinct = set(dtypes)
+    if not (frame.size and all(map(_is_plain, distinct))):
+        return None, {}
+    if len(distinct) == 1 and (is_short or _is_one_block(frame)):
+        return frame.to_numpy(), {}
+    if not is_short:
+        return None, {}
+    matrix = frame.to_numpy(np.float64)
+    others = {index: dtype for index, dtype in enumerate(dtypes) if dtype.char != "d"}
+    narrow = {index: dtype for index, dtype in others.items() if dtype.itemsize < 8}
+    wide = [index for index in others if index not in narrow]
+    if wide and columns.may_be_rounded(matrix[:, wide[0] : wide[-1] + 1]):
+        return None, {}
+    return matrix, narrow
+
+
+def _is_one_block(frame: Any) -> bool:
     top = frame.iloc[:2]
-    is_view = len(dtypes) == 1 and np.may_share_memory(top.to_numpy(), top.to_numpy())
-    return frame.to_numpy() if is_view else None
+    return np.may_share_memory(top.to_numpy(), top.to_numpy())
 
 
 def make_table(data: dict[str, Any], backend: str | None) -> Any:
@@ -159,4 +212,10 @@ def make_table(data: dict[str, Any], backend: str | None) -> Any:
     plain = {
         name: values.tolist() if values.dtype == object else values for name, values in data.items()
     }
-    return nw.from_dict(plain, backend=backend).to_native()  # type: ignore[arg-type]
+    frame = nw.from_dict(plain, backend=backend)  # type: ignore[arg-type]
+    for name, values in plain.items():
+        first = next(filter(None, values), None) if isinstance(values, list) else None
+        zone = getattr(first, "tzinfo", None)
+        if isinstance(zone, ZoneInfo):  # Polars 1.20 reads zoned objects as UTC
+            frame = frame.with_columns(frame.get_column(name).dt.convert_time_zone(zone.key))
+    return frame.to_native()

@@ -25,6 +25,9 @@ def migrate(content: Record) -> Record:
             "library": schema["backend"],
             "category_columns": schema["nominal"],
             "declared_columns": schema["declared"],
+            **{
+                key: [] for key in ("repeating_columns", "time_columns", "time_kinds", "time_zones")
+            },
         },
         "features": {"gaps": schema["gaps"], "centres": schema["centres"]},
         "target": fitted["target"]["fields"],
