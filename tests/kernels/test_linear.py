@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.stats import jarque_bera
 from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.stats import jarque_bera
 
 from rarefit._kernels import linear, survey
 from rarefit._kernels.draw import draw

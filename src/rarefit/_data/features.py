@@ -1,5 +1,6 @@
 """The features that derive from a table's columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, count
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from rarefit._data.block import UNSEEN, Block
 from rarefit._data.columns import Level
+from rarefit._data.cycles import CYCLES, cycle_codes
 from rarefit._data.schema import Schema
 from rarefit._data.table import Table, check_indices
 from rarefit._types import Array, Floats, Indices, Record
@@ -19,12 +21,15 @@ SIDES = "below", "above", "missing"  # as the kernels number them
 
 @dataclass
 class Features:
-    """In order: each numeric column, the indicators, and each category column's levels."""
+    """In order: each numeric column, the indicators, each category column's levels, and
+    those of the cycles of dates.
+    """
 
     schema: Schema
     indicators: list[tuple[int, int]]  # a number, and the index in SIDES of what is marked
     centres: Floats  # the means of the numbers, then of the indicators; none if X was sparse
     fences: Floats | None  # [side, number]
+    cycles: list[tuple[int, str]]  # a column of dates or times, and a name in CYCLES
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -37,12 +42,19 @@ class Features:
             "indicators": [[number, SIDES[side]] for number, side in self.indicators],
             "centres": self.centres,
             "fences": self.fences,
+            "cycles": [list(cycle) for cycle in self.cycles],
         }
 
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
         indicators = [(number, SIDES.index(side)) for number, side in record["indicators"]]
-        return cls(schema, indicators, record["centres"], record["fences"])
+        return cls(
+            schema,
+            indicators,
+            record["centres"],
+            record["fences"],
+            [(index, name) for index, name in record["cycles"]],
+        )
 
     @property
     def n_numbers(self) -> int:
@@ -54,12 +66,22 @@ class Features:
         return self.n_numbers + len(self.indicators)
 
     @cached_property
+    def levels(self) -> list[Sequence[Level]]:
+        """Of each category column, then of each cycle."""
+        return [*self.schema.levels.values(), *(CYCLES[name] for _, name in self.cycles)]
+
+    @property
+    def level_columns(self) -> list[int]:
+        """The column behind each of `levels`."""
+        return self.schema.nominal + [index for index, _ in self.cycles]
+
+    @cached_property
     def _starts(self) -> list[int]:
-        return list(accumulate(map(len, self.schema.levels.values()), initial=self.n_dense))
+        return list(accumulate(map(len, self.levels), initial=self.n_dense))
 
     @cached_property
     def level_ranges(self) -> list[range]:
-        """The features of each category column."""
+        """The features of each of `levels`."""
         return list(map(range, self._starts, self._starts[1:]))
 
     @property
@@ -74,7 +96,7 @@ class Features:
         """
         numeric = np.flatnonzero(~self.schema.is_categorical)
         widths = per_category_column or np.diff(self._starts)
-        nominal = np.flatnonzero(self.schema.is_categorical).repeat(widths)
+        nominal = np.array(self.level_columns, np.intp).repeat(widths)
         return np.concatenate(
             [numeric, numeric[[number for number, _ in self.indicators]], nominal]
         )
@@ -82,13 +104,18 @@ class Features:
     def encode(self, table: Table, n_threads: int | None) -> Block:
         """The features of a table whose columns match the schema."""
         schema = self.schema
-        if table.matrix is None or schema.levels:
+        if table.matrix is None or schema.levels or schema.times:
             numbers = [schema.numbers(table, index) for index in schema.numeric]
         elif table.is_sparse and self.fences is not None:
             numbers = _without_repeats(table.matrix)
         else:
             numbers = table.matrix
         categories = [self._codes(table, index) for index in schema.levels]
+        for (index, name), places in zip(
+            self.cycles, self.level_ranges[len(categories) :], strict=True
+        ):
+            codes = cycle_codes(numbers[schema.numeric.index(index)], schema.times[index][1], name)
+            categories.append((codes, np.array([*places, UNSEEN], np.int32)))
         return self.block(table.n_rows, numbers, categories, n_threads)
 
     def block(

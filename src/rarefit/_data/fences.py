@@ -4,21 +4,20 @@ A value beyond a fence counts as the fence. Where several rows lie there, an ind
 it cancels a code, and keeps what a real tail says.
 """
 
-import os
-
 import numpy as np
 
 from rarefit._data.examples import Examples
 from rarefit._data.moments import Moments
 from rarefit._kernels.fences import reaches
-from rarefit._types import Floats, Mask
+from rarefit._types import Floats
 
-# A fence lies this many upper quartiles from the median. Both are irrational, so that no rounded
-# value lies right on one. The wide one is six standard deviations, which no normal value reaches.
-_NARROW, _WIDE = float(os.environ.get("REACH", 2.2))**0.5, 27**0.5
-# Log-odds are linear in a normal column, so only others gain from narrow fences. Jarque and Bera's
-# statistic passes this in about one normal sample in a thousand.
-_NOT_NORMAL = float(os.environ.get("JB", 20))
+# A fence lies some upper quartiles from the median: irrational numbers of them, so that no rounded
+# value lies right on one. A narrow fence steadies a fit and costs detail, so like a bandwidth it
+# follows the fifth root of the rare rows, between these bounds.
+_NARROW_FACTOR, _NARROWEST, _LEAST_NARROW = np.pi / 6.5, 1.2**0.5, 6**0.5
+# Log-odds are linear in a normal column, so its fences are wide: at six standard deviations.
+_WIDE = 27**0.5
+_NOT_NORMAL = 12  # Jarque and Bera's statistic; one normal sample in a hundred passes it
 FEWEST_BEYOND = 5  # rows for an indicator; fewer could only be memorised
 # Codes such as -999 and 9999 are few, and lie this many median deviations from the real values.
 _FAR, _MOST_CODES = 20, 3
@@ -26,7 +25,7 @@ _ROWS = 1500  # of each class, which place a quartile to 4%
 _SPARSE_CELLS = 2**23  # made dense at most, which takes the fullest columns
 
 
-def place_fences(sample: Examples, moments: Moments) -> Floats:
+def place_fences(sample: Examples, moments: Moments, n_rare: float) -> Floats:
     """[side, number], by a sample of the rows whose `moments` are given."""
     by_class = [_some(np.flatnonzero(sample.labels == k)) for k in (-sample.class_totals).argsort()]
     numbers, columns = sample.block.numbers, np.flatnonzero(moments.low < moments.high)
@@ -45,7 +44,8 @@ def place_fences(sample: Examples, moments: Moments) -> Floats:
     # A side with no ordinary values takes the other's quartile; with neither, there is no fence.
     quartiles = np.array([np.where(below, below, above), np.where(above, above, below)])
     is_narrow = (departures > _NOT_NORMAL) & (not sample.block.is_sparse)  # it has no indicators
-    distances = np.where(quartiles, quartiles * np.where(is_narrow, _NARROW, _WIDE), np.inf)
+    narrow = np.clip(_NARROW_FACTOR * n_rare**0.2, _NARROWEST, _LEAST_NARROW)
+    distances = np.where(quartiles, quartiles * np.where(is_narrow, narrow, _WIDE), np.inf)
     fences = np.full((2, len(moments.low)), [[-np.inf], [np.inf]])
     fences[:, columns] = np.nan_to_num(medians) + distances * [[-1], [1]]
     if sample.block.is_sparse:  # a zero is not stored, so it cannot be moved

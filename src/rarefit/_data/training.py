@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from rarefit._checks import check_count
+from rarefit._data.block import UNSEEN
+from rarefit._data.cycles import possible_cycles
 from rarefit._data.dask_partitions import DaskPartitions
 from rarefit._data.examples import Examples
 from rarefit._data.features import Features
@@ -71,11 +73,14 @@ class TrainingData:
         self.schema, self._moments, self._level_rows = merge_columns(summaries, unit)
         self._partitions, self._weight_unit = partitions, unit
         self._starts = {index: (first_rows[index], first_ranks[index]) for index in used}
+        self._cycles = possible_cycles(self.schema.times)
+        if self._cycles:
+            self._keep_cycles_that_vary()
         self._derive_features(None, [])
 
     def fence(self, sample: Examples) -> Examples:
         """Place fences by a sample of the rows, and return it with the features that follow."""
-        fences = place_fences(sample, self._moments)
+        fences = place_fences(sample, self._moments, self.class_rows.min())
         if (fences[0] <= self._moments.low).all() and (self._moments.high <= fences[1]).all():
             # They only guard new rows, which for a sparse matrix is not worth the time.
             if not self.schema.is_sparse:
@@ -96,12 +101,21 @@ class TrainingData:
                 for number, side in np.argwhere(rows.T.round() >= FEWEST_BEYOND).tolist()
             ]
         self._derive_features(fences, tails)
-        levels = [
-            (column + (len(self.features) - n_before), None)
-            for column, _ in sample.block.categories
-        ]
-        block = self.features.block(len(sample), sample.block.numbers, levels, self.n_threads)
+        levels = sample.block.levels()
+        levels[levels != UNSEEN] += len(self.features) - n_before
+        block = self.features.block(
+            len(sample), sample.block.numbers, [(each, None) for each in levels], self.n_threads
+        )
         return replace(sample, block=block)
+
+    def _keep_cycles_that_vary(self) -> None:
+        """So dates at midnight give one model, whichever dtype they have."""
+        self._derive_features(None, [])
+        rows, first = self.total(_count_levels), len(self.schema.levels)
+        counts = [rows[places] for places in self.features.level_ranges[first:]]
+        kept = [place for place, column in enumerate(counts) if np.count_nonzero(column) > 1]
+        self._cycles = [self._cycles[place] for place in kept]
+        self._level_rows = np.concatenate([self._level_rows, *(counts[place] for place in kept)])
 
     def _derive_features(self, fences: Floats | None, tails: list[tuple[int, int]]) -> None:
         moments, total, rows = self._moments, self.class_totals.sum(), self._level_rows
@@ -117,7 +131,7 @@ class TrainingData:
                 np.append(moments.mean, shares),
                 moments.present / total * (moments.spread > 0),
             )
-        self.features = Features(self.schema, indicators, centres, fences)
+        self.features = Features(self.schema, indicators, centres, fences, self._cycles)
         # A category that one row has can only memorise that row, as an id would.
         is_usable = (rows > 1) & (rows < self.n_weighted_rows)
         self.scales = np.concatenate([moments.scales, np.ones(len(shares)), is_usable])
@@ -158,3 +172,9 @@ class TrainingData:
 
 def _measure(examples: Examples) -> Floats:
     return measure(examples.block, examples.stored_weights)
+
+
+def _count_levels(examples: Examples) -> Floats:
+    """By feature, the rows of nonzero weight that have it as a level."""
+    levels = examples.block.levels()[:, examples.weights > 0]
+    return np.bincount(levels[levels != UNSEEN], minlength=examples.block.n_features)

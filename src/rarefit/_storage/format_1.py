@@ -25,11 +25,15 @@ def migrate(content: Record) -> Record:
             "library": schema["backend"],
             "category_columns": schema["nominal"],
             "declared_columns": schema["declared"],
+            **{
+                key: [] for key in ("repeating_columns", "time_columns", "time_kinds", "time_zones")
+            },
         },
         "features": {
             "indicators": [[number, "missing"] for number in schema["gaps"]],
             "centres": schema["centres"],
             "fences": None,
+            "cycles": [],
         },
         "target": fitted["target"]["fields"],
         "model": _MODELS[fitted["model"]["type"]](model),

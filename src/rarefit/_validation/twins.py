@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rarefit._data.block import Block
+from rarefit._data.block import UNSEEN, Block
 from rarefit._data.examples import Examples
 from rarefit._types import Array, Floats, Indices
 
@@ -82,7 +82,7 @@ def _log_shares(block: Block, rows: Indices) -> Iterator[Floats]:
         agreeing = ordered.searchsorted(wanted, "right") - ordered.searchsorted(wanted)
         yield np.log(agreeing / block.n_rows)
     for levels, _ in block.categories:
-        yield np.log(np.bincount(levels)[levels[rows]] / block.n_rows)
+        yield np.log(np.bincount(levels - UNSEEN)[levels[rows] - UNSEEN] / block.n_rows)
 
 
 def _sparse_log_shares(block: Block, rows: Indices) -> Floats:

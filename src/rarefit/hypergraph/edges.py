@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rarefit._data.block import Block
+from rarefit._data.block import UNSEEN, Block
 from rarefit._data.features import Features
 from rarefit._data.target import Target
 from rarefit._types import Array, Floats, Indices, Labels, Record
@@ -45,11 +45,22 @@ class Edges:
             "confidence": confidences,
             "region": regions[(confidences > 0).astype(int) + (confidences == 1)],
         }
-        attributes = dict(zip(schema.numeric, self.numbers[chosen].T, strict=True))
-        for place, index in enumerate(schema.nominal):
-            levels = np.array(schema.levels[index], object)
-            attributes[index] = levels[self.levels[place, chosen] - features.level_ranges[place][0]]
-        theirs = {name: attributes[index] for index, name in enumerate(schema.headings())}
+        numbers = zip(schema.numeric, self.numbers[chosen].T, strict=True)
+        attributes = {index: schema.shown(index, values) for index, values in numbers}
+        # A date's gap has no weekday or hour.
+        categories = [
+            np.array([*levels, None], object)[np.where(found == UNSEEN, -1, found - places[0])]
+            for levels, places, found in zip(
+                features.levels, features.level_ranges, self.levels[:, chosen], strict=True
+            )
+        ]
+        attributes |= zip(schema.nominal, categories, strict=False)
+        headings = schema.headings()
+        theirs = {name: attributes[index] for index, name in enumerate(headings)}
+        for (index, cycle), values in zip(
+            features.cycles, categories[len(schema.nominal) :], strict=True
+        ):
+            theirs[_free_name(f"{headings[index]}_{cycle}", theirs)] = values
         return {_free_name(name, theirs): values for name, values in ours.items()} | theirs
 
 

@@ -81,22 +81,23 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
             raise TypeError("fit_transform needs X in memory. Fit on some rows; transform others.")
         data, totals = self._fit(X, y, sample_weight, groups)
         result = self._encode(X)
-        schema = data.schema
-        crossed = [
-            len(levels) > _FEW_LEVELS or groups is not None for levels in schema.levels.values()
-        ]
+        features = data.features
+        crossed = [len(levels) > _FEW_LEVELS or groups is not None for levels in features.levels]
         if any(crossed):
             [examples] = data.collect(lambda examples: examples)
             fold_of = _deal(examples)
-            levels, columns = examples.block.levels(), np.sort(self._columns)
+            levels, outputs = (
+                examples.block.levels(),
+                self._columns.argsort(kind="stable").argsort(),
+            )
+            outputs = outputs[features.n_dense :].reshape(len(levels), -1)
             for fold in range(USUAL_FOLDS):
                 is_held = fold_of == fold
                 own = rates.level_totals(examples.reweighted(examples.weights * is_held))
                 table = self._rates_of(data, (totals - own).clip(0) * (totals > 0))
                 rows = np.flatnonzero(is_held)
                 for place in np.flatnonzero(crossed):
-                    outputs = np.flatnonzero(columns == schema.nominal[place])
-                    result[np.ix_(rows, outputs)] = table[levels[place][rows]]
+                    result[np.ix_(rows, outputs[place])] = table[levels[place][rows]]
         return result
 
     def transform(self, X: Any) -> Any:
@@ -118,7 +119,8 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         suffixes = [""] * features.n_numbers + [
             f"_{SIDES[side]}" for _, side in features.indicators
         ]
-        suffixes += by_class * len(features.level_ranges)
+        suffixes += by_class * len(features.schema.levels)
+        suffixes += [f"_{cycle}{end}" for _, cycle in features.cycles for end in by_class]
         full = [names[index] + end for index, end in zip(self._columns, suffixes, strict=True)]
         return np.array(full, object)[self._columns.argsort(kind="stable")]
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rarefit._data.block import Block
+from rarefit._data.block import UNSEEN, Block
 from rarefit._data.examples import Examples
 from rarefit._data.features import Features
 from rarefit._data.training import TrainingData
@@ -154,7 +154,7 @@ class _Neighbourhoods:
     def __init__(
         self, sample: Examples, features: Features, relative_radius: float, rng: np.random.Generator
     ) -> None:
-        self._schema, self._rng, self._n_threads = features.schema, rng, sample.block.n_threads
+        self._features, self._rng, self._n_threads = features, rng, sample.block.n_threads
         self.relative_radius = relative_radius
         self.sample, self.embedding = _embed(sample, features)
         self.samples = self.embedding.points(self.sample.block)
@@ -191,13 +191,15 @@ class _Neighbourhoods:
 
     def _inherit(self, seeds: Indices) -> Block:
         """Seven in ten attributes from the seed, and the rest drawn uniformly from their ranges."""
-        parents, n_columns = self.sample.block.take(seeds), self._schema.n_columns
+        parents, n_columns = self.sample.block.take(seeds), self._features.schema.n_columns
         pattern = np.arange(n_columns) >= round(_INHERITED * n_columns)
         is_drawn = self._rng.permuted(np.tile(pattern, (len(seeds), 1)), axis=1)
         drawn = self._rng.uniform(*self._ranges, parents.numbers.shape)
-        numbers = np.where(is_drawn[:, self._schema.numeric], drawn, parents.numbers)
+        numbers = np.where(is_drawn[:, self._features.schema.numeric], drawn, parents.numbers)
         inherited = parents.levels()
-        for row, index, levels in zip(inherited, self._schema.nominal, self._levels, strict=True):
+        for row, index, levels in zip(
+            inherited, self._features.level_columns, self._levels, strict=True
+        ):
             row[is_drawn[:, index]] = self._rng.choice(levels, is_drawn[:, index].sum())
         return parents.with_rows(numbers, inherited)
 
@@ -222,8 +224,8 @@ def _embed(sample: Examples, features: Features) -> tuple[Examples, Embedding]:
 
 def _modes_for_gaps(features: Features, totals: Floats) -> Indices:
     """Each feature itself, but a column's most frequent category in place of its gaps."""
-    stand_ins = np.arange(len(totals), dtype=np.int32)
-    for levels, places in zip(features.schema.levels.values(), features.level_ranges, strict=True):
+    stand_ins = np.array([*range(len(features)), UNSEEN], np.int32)
+    for levels, places in zip(features.levels, features.level_ranges, strict=True):
         if len(levels) > 1 and levels[-1] is None:
             stand_ins[places[-1]] = places[0] + totals[places[0] : places[-1]].argmax()
     return stand_ins

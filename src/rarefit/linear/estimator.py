@@ -105,7 +105,7 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
     def coef_(self) -> Floats:
         """[score, column]. It exists only if each column has one weight; see `coef_table`."""
         features = self._fitted.features
-        if features.schema.levels or any(side == GAP_SIDE for _, side in features.indicators):
+        if features.levels or any(side == GAP_SIDE for _, side in features.indicators):
             raise AttributeError(
                 "coef_ has one weight a column, but this table has gaps, categories or dates. "
                 "Use coef_table() for the weights, or feature_importances_ to rank the columns."
@@ -126,6 +126,9 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
             The other kinds add ``weight`` to some rows: "below" where the value is under ``low``,
             "above" where it is over ``high``, "missing" at a gap, and "category" at that
             ``level``. Weights are in log-odds of ``classes_[1]``, or of ``class`` with more.
+            A date or duration is a number of seconds (since 1970), with its fences and fill as
+            text in ``low_time``, ``high_time`` and ``fill_time``; a date also has the kinds
+            "weekday" and "hour", which are like categories.
         """
         features = self._fitted.features
         return self._table(coefficient_table(features, self._coefficients, self.classes_))

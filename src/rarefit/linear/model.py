@@ -74,6 +74,17 @@ def _spreads(data: TrainingData, by_feature: Floats) -> Floats:
     )
     n_columns = features.schema.n_columns
     variances = np.bincount(columns, squares.sum(0), n_columns)
+    # A date's cycles count as independent of its other terms.
+    parts = np.concatenate(
+        [
+            columns[first : features.n_dense],
+            n_columns
+            + np.arange(len(features.levels)).repeat([len(each) for each in features.levels]),
+        ]
+    )
+    sources = np.concatenate([np.arange(n_columns), features.level_columns]).astype(np.intp)
     for means in shares * marks:
-        variances -= np.bincount(columns[first:], means, n_columns) ** 2
+        variances -= np.bincount(
+            sources, np.bincount(parts.astype(np.intp), means, len(sources)) ** 2
+        )
     return np.sqrt(variances.clip(0))
