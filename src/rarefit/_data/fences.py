@@ -14,7 +14,7 @@ from rarefit._types import Floats
 # A fence lies some upper quartiles from the median: irrational numbers of them, so that no rounded
 # value lies right on one. A narrow fence steadies a fit and costs detail, so like a bandwidth it
 # follows the fifth root of the rare rows, between these bounds.
-_NARROW_FACTOR, _NARROWEST, _LEAST_NARROW = np.pi / 6.5, 1.2**0.5, 6**0.5
+_NARROW_FACTOR, _NARROWEST, _LEAST_NARROW = np.pi / 6.5, 1.6**0.5, 6**0.5
 # Log-odds are linear in a normal column, so its fences are wide: at six standard deviations.
 _WIDE = 27**0.5
 _NOT_NORMAL = 12  # Jarque and Bera's statistic; one normal sample in a hundred passes it
