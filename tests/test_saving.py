@@ -1,6 +1,8 @@
 """Saved models."""
 
 import json
+import os
+import stat
 import zipfile
 from pathlib import Path
 
@@ -160,6 +162,51 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         MetricLogisticRegression().fit(X, y).save(path)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def mode_of(file):
+    return stat.S_IMODE(os.stat(file).st_mode)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o400], ids=oct)
+def test_a_replaced_file_keeps_its_mode_throughout(mode, tmp_path, monkeypatch):
+    def open_and_note(*args, **kwargs):
+        descriptor = os_open(*args, **kwargs)
+        modes.append(mode_of(descriptor))
+        return descriptor
+
+    path, model, modes, os_open = (
+        tmp_path / "model",
+        MetricLogisticRegression().fit(X, y),
+        [],
+        os.open,
+    )
+    model.save(path)
+    (tmp_path / "usual").touch()
+    assert mode_of(path) == mode_of(tmp_path / "usual")
+    path.chmod(mode)
+    os.utime(path, (0, 0))
+    monkeypatch.setattr(os, "open", open_and_note)
+    model.save(path)
+    assert modes == [0o600]
+    assert mode_of(path) == mode
+    assert path.stat().st_mtime > 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+def test_a_replaced_file_keeps_its_group_or_shuts_the_new_one_out(tmp_path, monkeypatch):
+    def refuse(*args):
+        raise PermissionError
+
+    path, model = tmp_path / "model", MetricLogisticRegression().fit(X, y)
+    path.touch()
+    path.chmod(0o640)
+    os.chown(path, 1234, 5678)
+    model.save(path)
+    assert (path.stat().st_uid, path.stat().st_gid, mode_of(path)) == (1234, 5678, 0o640)
+    monkeypatch.setattr(os, "chown", refuse)
+    model.save(path)
+    assert mode_of(path) == 0o600
 
 
 def test_what_cannot_be_saved(tmp_path):

@@ -3,9 +3,13 @@
 import io
 import json
 import os
+import shutil
+import stat
 import uuid
 import zipfile
 import zlib
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from rarefit._storage import format_1, values
@@ -15,6 +19,8 @@ FORMAT = 2
 
 _HEADER = "model.json"
 _CHECKSUM_LENGTH = 8
+_OWNER_ONLY = 0o600
+_AS_UMASK_ALLOWS = 0o666
 
 
 class NewerFormatError(ValueError):
@@ -38,7 +44,12 @@ def write(path: str | os.PathLike[str], record: Record) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as file:
+        # Access is checked on opening, so even an empty draft must be no more open than the file.
+        is_replacing = target.exists()
+        mode = _OWNER_ONLY if is_replacing else _AS_UMASK_ALLOWS
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+            if is_replacing:
+                _copy_access(target, draft)
             file.writelines([body, _checksum(body)])
             file.flush()
             os.fsync(file.fileno())
@@ -47,6 +58,22 @@ def write(path: str | os.PathLike[str], record: Record) -> None:
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(source: Path, draft: Path) -> None:
+    """Give the draft the mode and ACL of `source`, and its owner and group where allowed."""
+    old, new = source.stat(), draft.stat()
+    if new.st_gid != old.st_gid:
+        try:
+            os.chown(draft, -1, old.st_gid)
+        except OSError:
+            # The members of another group get only what everyone had.
+            draft.chmod(old.st_mode & ~stat.S_IRWXG | (old.st_mode & stat.S_IRWXO) << 3)
+            return
+    shutil.copystat(source, draft)  # the write that follows renews the time
+    if new.st_uid != old.st_uid:
+        with suppress(OSError):  # only root may give a file away
+            os.chown(draft, old.st_uid, -1)
 
 
 def read(data: bytes) -> Record:
