@@ -2,8 +2,12 @@
 
 import _thread
 import multiprocessing
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,3 +79,42 @@ def test_ctrl_c_stops_the_other_threads():
 def test_omp_num_threads_is_a_ceiling(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert (threads.thread_count(None), threads.thread_count(3)) == (1, 3)
+
+
+def test_a_thread_may_outlive_the_main_one():
+    program = """
+import threading
+from rarefit import MetricLogisticRegression
+from tests import samples
+
+X, y = samples.numbers(400_000, 12)
+model = MetricLogisticRegression(n_threads=2).fit(X, y)
+expected = model.predict(X)
+
+def late():
+    threading.main_thread().join()
+    print((model.predict(X) == expected).all(), (model.fit(X, y).predict(X) == expected).all())
+
+threading.Thread(target=late).start()
+"""
+    command, root = [sys.executable, "-c", program], Path(__file__).parents[1]
+    assert subprocess.check_output(command, cwd=root, text=True, timeout=120) == "True True\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sched_setaffinity")
+def test_a_later_affinity_is_kept_to():
+    both = threading.Barrier(2)
+
+    def cores_of_thread(item):
+        both.wait(60)
+        return os.sched_getaffinity(0)
+
+    every, count = os.sched_getaffinity(0), threads.thread_count(None)
+    assert threads.run(cores_of_thread, range(2), 2) == [every] * 2
+    os.sched_setaffinity(0, {min(every)})
+    try:
+        assert threads.thread_count(None) == 1
+        assert threads.run(cores_of_thread, range(2), 2) == [{min(every)}] * 2
+    finally:
+        os.sched_setaffinity(0, every)
+    assert threads.thread_count(None) == count

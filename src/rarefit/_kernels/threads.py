@@ -6,9 +6,10 @@ same bits. The pool is Python's, not OpenMP's, which would hang in a forked chil
 
 import math
 import os
+import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
@@ -22,14 +23,26 @@ _SMALLEST_CHUNK = 2**19
 _LARGEST_CHUNK = 2**24
 _USUAL_CHUNKS = 32
 _LONGEST_SPAN = 2**15  # rows whose results stay in cache
+_AFFINITIES_KEPT = 16  # a program uses few; the threads of one that is dropped end
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
+def _affinity() -> frozenset[int]:
+    """The cores that this thread may run on, where the system tells."""
+    return frozenset(os.sched_getaffinity(0) if sys.platform == "linux" else ())
+
+
+@lru_cache(_AFFINITIES_KEPT)
+def _pool(affinity: frozenset[int]) -> ThreadPoolExecutor:
+    """A pool for each affinity, since a thread keeps that of the one that started it."""
     return ThreadPoolExecutor(1024, thread_name_prefix="rarefit")  # threads start on demand
 
 
-_cores = cache(joblib.cpu_count)
+@lru_cache(_AFFINITIES_KEPT)
+def _cores(affinity: frozenset[int]) -> int:
+    """Counted once for each affinity, since joblib also reads a container's quota from files."""
+    return joblib.cpu_count()
+
+
 os.register_at_fork(after_in_child=_pool.cache_clear)
 os.register_at_fork(after_in_child=_cores.cache_clear)
 
@@ -38,8 +51,8 @@ def thread_count(n_threads: int | None) -> int:
     """The threads to use: those asked for, or else this process's cores up to OMP_NUM_THREADS."""
     if n_threads is not None and n_threads > 0:
         return n_threads
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
-    return min(_cores(), int(limit)) if limit.isdigit() and int(limit) else _cores()
+    cores, limit = _cores(_affinity()), os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    return min(cores, int(limit)) if limit.isdigit() and int(limit) else cores
 
 
 def chunks(n_rows: int, row_work: float, overhead: float = 0) -> list[tuple[int, int]]:
@@ -87,7 +100,7 @@ def run(
         finally:
             queue.clear()  # after a failure or Ctrl-C, the others stop too
 
-    futures = [_pool().submit(work) for _ in range(helpers)]
+    futures = _submit(work, helpers)
     try:
         work()
     finally:
@@ -96,6 +109,19 @@ def run(
     for future in started:
         future.result()
     return results
+
+
+def _submit(work: Callable[[], None], count: int) -> list[Future[None]]:
+    """Hand `work` to up to `count` threads. Python shuts pools down once the main thread ends."""
+    pool, futures = _pool(_affinity()), []
+    try:
+        for _ in range(count):
+            futures.append(pool.submit(work))
+    except RuntimeError as error:
+        # Any other failure may leave the work queued, with no future to wait on.
+        if "shutdown" not in str(error):
+            raise
+    return futures
 
 
 def total(
