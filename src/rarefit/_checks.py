@@ -1,9 +1,18 @@
 """Checks of parameters, with errors that say what is allowed."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from math import inf
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
+
+_ALWAYS_FITS = 2**25  # bytes: less than the imports take, and not worth reading the limits for
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+# By the controller that a hierarchy lists: none in cgroup v2, and "memory" in v1.
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 def check_number(name: str, value: Any, low: float, high: float = inf) -> None:
@@ -20,12 +29,36 @@ def check_count(name: str, value: Any, least: int) -> None:
 
 def check_memory(n_bytes: float, request: str, advice: str) -> None:
     """Refuse at once what the system would promise, and then kill the process for using."""
-    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if n_bytes <= _ALWAYS_FITS:
+        return
+    limit = min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits()])
     if n_bytes > limit:
         raise MemoryError(
-            f"{request} would take about {n_bytes / 1e9:,.0f} GB, but this machine has "
-            f"{limit / 1e9:,.0f} GB. {advice}"
+            f"{request} would take about {n_bytes / 1e9:,.1f} GB, but this process may use "
+            f"{limit / 1e9:,.1f} GB. {advice}"
         )
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The memory limits of this process's control groups and of their ancestors.
+
+    A container may see its own group mounted as the root, so that the rest of the path is absent.
+    """
+    for line in _read(_OWN_CGROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for controller in _LIMIT_FILES.keys() & controllers.split(","):
+            for folder in (group, *group.parents):
+                limit = _read(_CGROUP_ROOT / controller / folder / _LIMIT_FILES[controller])
+                if limit.isdigit():  # not "max"
+                    yield int(limit)
+
+
+def _read(path: Path) -> str:
+    """A system file's text, or none where the system has no such file."""
+    with suppress(OSError):
+        return os.fsdecode(path.read_bytes()).strip()
+    return ""
 
 
 def check_coefficients(count: int) -> None:
