@@ -138,7 +138,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """Each row's label: `pos_label_` where its probability passes `threshold_`.
 
         With more classes, it is the one whose probability is the largest multiple of its
-        threshold. A Dask collection gives a lazy Dask array, here and in the other methods.
+        threshold. A Dask collection gives a lazy series or array, here and in the other methods.
         """
         return self._map(X, self._fitted.labels)
 
