@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rarefit._checks import check_count
+from rarefit._data.dask_pairing import check_repeatable_order, check_same_order
 from rarefit._data.dask_partitions import DaskPartitions
 from rarefit._data.merging import merge_classes, merge_columns
 from rarefit._data.partition import Encoding, Partition
@@ -39,6 +40,7 @@ class TrainingData:
             raise ValueError("Fitting requires y to be passed, but the target y is None.")
         self._arguments, self.n_threads = (X, y, groups), n_threads
         self.has_groups = groups is not None
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         partitions = (
             DaskPartitions(X, y, sample_weight, groups)
             if is_dask(X)
@@ -89,5 +91,6 @@ class TrainingData:
         X, y, groups = self._arguments
         if not is_dask(X):
             return X, y, groups
+        check_repeatable_order(groups, "A splitter with groups")
         groups = None if groups is None else np.asarray(groups)
         return np.empty((self.n_rows, 0)), np.asarray(y), groups
