@@ -12,9 +12,11 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
-from rarefit import MetricLogisticRegression, ValueDifferenceEncoder
+from rarefit import MetricLogisticRegression, OperatingPointDisplay, ValueDifferenceEncoder
+from rarefit.metrics import FBeta
 from tests import samples
 
 X, y = samples.numbers(120_000)
@@ -100,6 +102,8 @@ def test_a_fit_reads_the_data_at_most_ten_times_and_predict_is_lazy():
     reads.clear()
     model.predict(frame.drop(columns="label"))
     assert not reads
+    model.score(frame.drop(columns="label"), frame["label"])
+    assert sorted(reads) == [0, 1, 2, 3]
 
 
 def die_on_third_read(block, folder):
@@ -130,3 +134,120 @@ def test_a_failed_fit_raises_the_cause(Classifier, client):
         model.fit(da.from_array(X, (50_000, -1)), y[1:])
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+COLUMNS = [f"x{number}" for number in range(5)]
+TABLE = pd.DataFrame(X[:8000], columns=COLUMNS).assign(
+    label=y[:8000], key=np.arange(8000) * 7 % 100, weight=np.exp(X[:8000, 1])
+)
+KEYS = pd.DataFrame({"key": range(100), "extra": 1})
+REORDERINGS = {
+    "merge": lambda frame: frame.merge(dd.from_pandas(KEYS, 4), on="key", broadcast=False),
+    "broadcast": lambda frame: frame.merge(dd.from_pandas(KEYS, 2), on="key", broadcast=True),
+    "shuffle": lambda frame: frame.shuffle("key"),
+    "tasks": lambda frame: frame.shuffle("key", shuffle_method="tasks"),
+    "empty partitions": lambda frame: frame.shuffle("label"),
+    "set_index": lambda frame: frame.set_index("key", drop=False),
+    "sort_values": lambda frame: frame.sort_values("key"),
+}
+
+
+@pytest.fixture(params=["threads", "cluster"])
+def scheduler(request):
+    if request.param == "cluster":
+        request.getfixturevalue("client")
+
+
+@pytest.fixture(params=REORDERINGS)
+def reordered(request, scheduler):
+    return REORDERINGS[request.param](dd.from_pandas(TABLE, npartitions=4))
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return MetricLogisticRegression("f1").fit(TABLE[COLUMNS], TABLE.label)
+
+
+def test_reordered_rows_are_scored_with_their_own_labels(reordered, plain):
+    features, labels, weights = reordered[COLUMNS], reordered.label, reordered.weight
+    in_memory = TABLE[COLUMNS], TABLE.label, TABLE.weight
+    expected = pytest.approx(plain.score(*in_memory))
+    assert plain.score(features, labels.repartition(npartitions=3), weights) == expected
+    assert FBeta().score(labels, plain.predict(features), sample_weight=weights) == expected
+    other = LogisticRegression().fit(*in_memory)
+    assert FBeta()(other, features, labels, weights) == pytest.approx(FBeta()(other, *in_memory))
+    found = reordered.assign(alert=plain.predict(features))[["label", "alert", "weight"]].compute()
+    assert FBeta().score(found.label, found.alert, sample_weight=found.weight) == expected
+
+
+def test_reordered_rows_are_fitted_with_their_own_labels_or_refused(reordered, plain):
+    model, features = MetricLogisticRegression("f1"), reordered[COLUMNS]
+    computed = reordered.label.compute()
+    for apart in (computed, reordered.label.values, dd.from_pandas(computed, 4, sort=False)):
+        for method in (model.fit, plain.score):
+            with pytest.raises(ValueError, match="X and y cannot be paired"):
+                method(features, apart)
+    with pytest.raises(ValueError, match="X and sample_weight cannot be paired"):
+        model.fit(features, reordered.label, TABLE.weight)
+    with pytest.raises(ValueError, match="X and y cannot be paired"):
+        model.fit(features.compute(), reordered.label)
+    kept = reordered.persist()
+    for arguments in (
+        (features, reordered.label.repartition(npartitions=3)),
+        (kept[COLUMNS], kept.label.compute()),
+    ):
+        assert_allclose(model.fit(*arguments).coef_, plain.coef_, atol=0.3)
+
+
+def test_a_splitter_cannot_place_the_groups_of_reordered_rows():
+    frame = dd.from_pandas(TABLE, npartitions=4).shuffle("key")
+    with pytest.raises(ValueError, match="fixed order"):
+        MetricLogisticRegression(cv=GroupKFold(2)).fit(frame[COLUMNS], frame.label, None, frame.key)
+
+
+def test_the_picture_of_reordered_rows(plain):
+    frame = dd.from_pandas(TABLE, npartitions=4).shuffle("key")
+    found, expected = (
+        OperatingPointDisplay.from_estimator(plain, rows[COLUMNS], rows.label)
+        for rows in (frame, TABLE)
+    )
+    assert found.counts == expected.counts
+    assert_allclose(found.precision, expected.precision)
+
+
+@pytest.mark.parametrize("chunks", [(1, 0, 4999, 3000), (0, 8000, 0), (1000,) * 8])
+def test_labels_cut_in_other_places(chunks, plain):
+    labels = da.from_array(TABLE.label.to_numpy(), (chunks,))
+    features = dd.from_pandas(TABLE[COLUMNS], npartitions=4)
+    assert_agree(MetricLogisticRegression("f1").fit(features, labels), plain, TABLE[COLUMNS])
+
+
+@pytest.fixture(params=[COLUMNS[:2], COLUMNS], ids=["two columns", "five columns"])
+def eight_files(request, tmp_path):
+    """Some of the columns, so that Dask would merge the reads."""
+    dd.from_pandas(TABLE, npartitions=8).to_parquet(tmp_path, write_index=False)
+    return dd.read_parquet(tmp_path, columns=request.param)
+
+
+def test_some_columns_of_many_files(eight_files):
+    features, labels = TABLE[eight_files.columns], np.array(["stay", "churn"])[TABLE.label]
+    model = MetricLogisticRegression().fit(eight_files, labels)
+    assert_agree(model, MetricLogisticRegression().fit(features, labels), features)
+    assert model.score(eight_files, labels) == model.score(features, labels)
+    found = eight_files.assign(
+        alert=model.predict(eight_files), margin=model.decision_function(eight_files)
+    ).compute()
+    assert_array_equal(found.alert, model.predict(features))
+    assert_allclose(found.margin, model.decision_function(features))
+    assert model.predict_proba(eight_files).numblocks == (8, 1)
+
+
+@pytest.mark.skipif(
+    dask.__version__ < "2026",
+    reason="older Dask cannot assign an array to a frame whose reads it merges",
+)
+def test_a_probability_as_a_column_of_many_files(eight_files):
+    features = TABLE[eight_files.columns]
+    model = MetricLogisticRegression().fit(features, TABLE.label)
+    found = eight_files.assign(chance=model.predict_proba(eight_files)[:, 1]).compute()
+    assert_allclose(found.chance, model.predict_proba(features)[:, 1])

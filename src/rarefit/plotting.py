@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
+from rarefit._data.dask_pairing import answers_beside
 from rarefit._data.labels import as_vector, read_weights
 from rarefit._extras import require
 from rarefit._types import Floats
 from rarefit.metrics import Confusion, Constraint
-from rarefit.metrics._base import final_estimator
+from rarefit.metrics._wrappers import nested_models, positive_label
 
 __all__ = ["OperatingPointDisplay"]
 
@@ -53,22 +54,32 @@ class OperatingPointDisplay:
         name: str | None = None,
         ax: Any = None,
     ) -> Self:
-        """Plot a fitted classifier of two classes, or a pipeline or search that ends in one.
+        """Plot a fitted classifier of two classes, or a pipeline, search or wrapper of one.
 
         Pass rows that it was not fitted on.
         """
-        scores = np.asarray(estimator.decision_function(X))
-        model = final_estimator(estimator)
-        if scores.ndim != 1:
-            raise ValueError(f"This picture needs two classes, but there are {scores.shape[1]}.")
-        if model.pos_label_ != model.classes_[1]:
+        model = next((m for m in nested_models(estimator) if hasattr(m, "pos_label_")), None)
+        if model is None:
+            raise TypeError(f"This picture needs a fitted rarefit classifier, not {estimator!r}.")
+        if len(model.classes_) != 2:
+            raise ValueError(
+                f"This picture needs two classes, but there are {len(model.classes_)}."
+            )
+        # A wrapper may decide by a threshold of its own, so the scores' sign does not tell.
+        scores, predicted, y, sample_weight = answers_beside(
+            [estimator.decision_function, estimator.predict], X, y=y, sample_weight=sample_weight
+        )
+        positive = positive_label(estimator)
+        if positive != estimator.classes_[1]:
             scores = -scores
-        is_positive = as_vector(y, "y") == model.pos_label_
+        is_positive = as_vector(y, "y") == positive
         if not is_positive.any():
-            raise ValueError(f"y has no row of the positive class, {model.pos_label_!r}.")
+            raise ValueError(f"y has no row of the positive class, {positive!r}.")
         weights = read_weights(sample_weight, len(scores))
         precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=weights)
-        tn, fp, fn, tp = np.bincount(2 * is_positive + (scores > 0), weights, minlength=4)
+        tn, fp, fn, tp = np.bincount(
+            2 * is_positive + (predicted == positive), weights, minlength=4
+        )
         constraint = model.metric if isinstance(model.metric, Constraint) else None
         name = type(model).__name__ if name is None else name
         counts = Confusion(tp, fp, fn, tn)

@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
+from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRequest
 
+from rarefit._data.dask_pairing import answers_beside, compute_together
 from rarefit._data.labels import as_vector, factorize, positive_index, read_weights
 from rarefit._types import Array, Floats
+from rarefit.metrics._wrappers import positive_label
 
 _NEAR_ZERO = 1e-12  # of a class's weight
 
@@ -75,6 +79,8 @@ class Metric(ABC):
 
     # Of the objective, beside the likelihood and the penalty in a linear fit.
     training_weight: ClassVar[float] = 1.0
+    # Not a dataclass field, so it plays no part in equality, hashing or a saved model.
+    _weight_request: bool | str | None = None
 
     @abstractmethod
     def value(self, counts: Confusion) -> Any:
@@ -114,6 +120,9 @@ class Metric(ABC):
         `pos_label` defaults to ``True`` or ``1`` for boolean, 0/1 and -1/1 labels, and otherwise
         to the rarer class in `y_true`. `labels` names all classes, in case some do not occur.
         """
+        y_true, y_pred, sample_weight = compute_together(
+            y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
+        )
         classes, matrix, counts = _confusion_matrix(y_true, y_pred, sample_weight, labels)
         if len(classes) == 1:
             is_positive = classes.tolist() == [1 if pos_label is None else pos_label]
@@ -124,12 +133,50 @@ class Metric(ABC):
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Score a fitted classifier, as scikit-learn's ``scoring=`` does."""
+        predicted, y, sample_weight = answers_beside(
+            [estimator.predict], X, y=y, sample_weight=sample_weight
+        )
         return self.score(
             y,
-            estimator.predict(X),
-            pos_label=getattr(final_estimator(estimator), "pos_label_", None),
+            predicted,
+            pos_label=positive_label(estimator),
             sample_weight=sample_weight,
             labels=getattr(estimator, "classes_", None),
+        )
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing passes weights to this scorer.
+
+        True takes them, False ignores them, and a string takes those passed under that name.
+        With None, the default, routed weights are an error.
+        """
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "set_score_request needs sklearn.set_config(enable_metadata_routing=True)."
+            )
+        self._routing(sample_weight)  # refuses an invalid request
+        object.__setattr__(self, "_weight_request", sample_weight)  # a subclass may be frozen
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What `set_score_request` asked for, as scikit-learn reads it."""
+        return self._routing(self._weight_request)
+
+    def _routing(self, weight_request: bool | str | None) -> Any:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, scikit-learn asks this of each scorer in a dict."""
+        return True
+
+    @property
+    def _score_func(self) -> NoReturn:
+        """`TunedThresholdClassifierCV` reads this, since it takes its scorer apart."""
+        raise AttributeError(
+            "TunedThresholdClassifierCV needs one of scikit-learn's own scorers: "
+            f"pass scoring=make_scorer({self!r}.score)."
         )
 
 
@@ -156,15 +203,6 @@ def regret_objective(regret: Any, always: Any, never: Any) -> Any:
     """
     per_unit = ratio(1, abs(always)) + ratio(1, abs(never))
     return -1.5 * np.sign(regret) * np.log1p(abs(regret) * per_unit)
-
-
-def final_estimator(estimator: Any) -> Any:
-    """The model inside any pipelines and searches."""
-    if hasattr(estimator, "steps"):
-        return final_estimator(estimator.steps[-1][1])
-    if hasattr(estimator, "best_estimator_"):
-        return final_estimator(estimator.best_estimator_)
-    return estimator
 
 
 def _confusion_matrix(

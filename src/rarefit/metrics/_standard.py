@@ -172,7 +172,8 @@ class Blend(Metric):
             return np.exp(self._mean([np.log(np.maximum(value, 0)) for value in values]))
 
 
-_BY_NAME: dict[str, Metric] = {"gmean": GMean(), "f1": FBeta(1.0), "mcc": MCC()}
+# Classes, since `set_score_request` on a shared object would reach all its users.
+_BY_NAME: dict[str, type[Metric]] = {"gmean": GMean, "f1": FBeta, "mcc": MCC}
 
 
 def get_metric(metric: Metric | str) -> Metric:
@@ -180,7 +181,7 @@ def get_metric(metric: Metric | str) -> Metric:
     if isinstance(metric, Metric):
         return metric
     if isinstance(metric, str) and metric in _BY_NAME:
-        return _BY_NAME[metric]
+        return _BY_NAME[metric]()
     raise ValueError(
         f"metric must be one of {list(_BY_NAME)} or an object from rarefit.metrics, not {metric!r}."
     )
