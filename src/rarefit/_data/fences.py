@@ -9,7 +9,7 @@ import numpy as np
 from rarefit._data.examples import Examples
 from rarefit._data.moments import Moments
 from rarefit._kernels.fences import reaches
-from rarefit._types import Floats
+from rarefit._types import Floats, Indices
 
 # A fence lies some upper quartiles from the median: irrational numbers of them, so that no rounded
 # value lies right on one. A narrow fence steadies a fit and costs detail, so like a bandwidth it
@@ -18,7 +18,6 @@ _NARROW_FACTOR, _NARROWEST, _LEAST_NARROW = np.pi / 6.5, 1.6**0.5, 6**0.5
 # Log-odds are linear in a normal column, so its fences are wide: at six standard deviations.
 _WIDE = 27**0.5
 _NOT_NORMAL = 12  # Jarque and Bera's statistic; one normal sample in a hundred passes it
-FEWEST_BEYOND = 5  # rows for an indicator; fewer could only be memorised
 # Codes such as -999 and 9999 are few, and lie this many median deviations from the real values.
 _FAR, _MOST_CODES = 20, 3
 _ROWS = 1500  # of each class, which place a quartile to 4%
@@ -27,7 +26,8 @@ _SPARSE_CELLS = 2**23  # made dense at most, which takes the fullest columns
 
 def place_fences(sample: Examples, moments: Moments, n_rare: float) -> Floats:
     """[side, number], by a sample of the rows whose `moments` are given."""
-    by_class = [_some(np.flatnonzero(sample.labels == k)) for k in (-sample.class_totals).argsort()]
+    commonest_first = (-sample.class_totals).argsort()
+    by_class = [_spaced(np.flatnonzero(sample.labels == label)) for label in commonest_first]
     numbers, columns = sample.block.numbers, np.flatnonzero(moments.low < moments.high)
     rows = np.concatenate(by_class)
     if sample.block.is_sparse:
@@ -53,5 +53,5 @@ def place_fences(sample: Examples, moments: Moments, n_rare: float) -> Floats:
     return fences
 
 
-def _some(rows: Floats) -> Floats:
+def _spaced(rows: Indices) -> Indices:
     return rows[:: len(rows) // (_ROWS + 1) + 1]

@@ -106,7 +106,13 @@ def positive_index(classes: Array, counts: Array, pos_label: Any = None) -> int:
     labels = classes.tolist()
     if pos_label is not None:
         if pos_label not in labels:
-            raise ValueError(f"pos_label={pos_label!r} does not occur in y, which has {labels}.")
+            message = f"pos_label={pos_label!r} does not occur in y, which has {labels}."
+            if labels == [0, 1]:
+                message += (
+                    " scikit-learn's ensembles and cross_val_predict recode labels to 0 and 1, in "
+                    "sorted order. Inside those, give pos_label as that number."
+                )
+            raise ValueError(message)
         return labels.index(pos_label)
     if labels in ([0, 1], [-1, 1]):
         return 1
