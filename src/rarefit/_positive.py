@@ -16,7 +16,7 @@ _PROBE = np.array([[80.0, 7], [4, 9]])  # a confusion matrix with no symmetry of
 
 
 def takes_rare_zero(data: TrainingData, metric: Metric) -> bool:
-    """Whether 0 is the positive class after all. A metric whose meaning turns on it must be told."""
+    """Whether 0 is the positive class after all. A cost or a limit must be told."""
     classes, share = data.target.classes, data.class_rows[1] / data.n_weighted_rows
     if classes.dtype == bool or classes.tolist() != [0, 1] or share <= _CLEARLY_COMMON:
         return False

@@ -46,7 +46,7 @@ class Case:
     def __init__(self, n, d, layout, dtype, seed, n_classes=2):
         rng = np.random.default_rng(seed)
         X = (rng.normal(size=(n, d)) * (rng.random((n, d)) < 0.7)).astype(dtype)
-        fences = np.sort(rng.normal(size=(2, d)) + [[-1], [1]], 0) if seed % 2 else None
+        fences = np.sort(rng.normal([[-1], [1]], 1, (2, d)), 0) if seed % 2 else None
         indicators, categories, self.centres = [], [], np.zeros(0)
         if layout == "sparse":
             fences = fences if fences is None else abs(fences) * [[-1], [1]]
@@ -136,7 +136,7 @@ def test_moments(n, d, layout, dtype, seed):
     if fences is None:
         ends = np.nanmin(X[masses > 0], 0), np.nanmax(X[masses > 0], 0)
     else:
-        ends, X = (masses @ (X < fences[0]), masses @ (X > fences[1])), X.clip(*fences)
+        ends, X = (masses @ (fences[0] > X), masses @ (fences[1] < X)), X.clip(*fences)
     assert_array_equal(shifts, X[0])
     offsets = np.nan_to_num(X - shifts)
     expected = masses @ np.isnan(X), masses @ offsets, masses @ offsets**2, *ends

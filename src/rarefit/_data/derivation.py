@@ -30,7 +30,7 @@ class Derivation:
     tails: list[tuple[int, int]] = field(default_factory=list)  # the fences with an indicator
 
     def with_counted_cycles(self, rows: Floats) -> Self:
-        """From `count_levels`. A cycle that never varies goes, so midnight is as good as no time."""
+        """From `count_levels`. A constant cycle goes, so midnight is as good as no time."""
         counts = [rows[places] for places in self.features.level_ranges[len(self.schema.levels) :]]
         kept = [place for place, column in enumerate(counts) if np.count_nonzero(column) > 1]
         level_rows = np.concatenate([self.level_rows, *(counts[place] for place in kept)])

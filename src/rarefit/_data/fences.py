@@ -4,6 +4,8 @@ A value beyond a fence counts as the fence. Where several rows lie there, an ind
 it cancels a code, and keeps what a real tail says.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from rarefit._data.examples import Examples
@@ -16,16 +18,21 @@ from rarefit._types import Floats, Indices
 # follows the fifth root of the rare rows, between these bounds.
 _NARROW_FACTOR, _NARROWEST, _LEAST_NARROW = np.pi / 6.5, 1.6**0.5, 6**0.5
 # Log-odds are linear in a normal column, so its fences are wide: at six standard deviations.
-_WIDE = 27**0.5
-_NOT_NORMAL = 12  # Jarque and Bera's statistic; one normal sample in a hundred passes it
+WIDE = 27**0.5
+# Jarque and Bera's statistic passes this, plus four times the log of their number, in some normal
+# column of about one table in twenty.
+_NOT_NORMAL = 8
 # Codes such as -999 and 9999 are few, and lie this many median deviations from the real values.
 _FAR, _MOST_CODES = 20, 3
-_ROWS = 1500  # of each class, which place a quartile to 4%
+_ROWS = 600  # of each class, which place a quartile to 7%
 _SPARSE_CELLS = 2**23  # made dense at most, which takes the fullest columns
 
 
-def place_fences(sample: Examples, moments: Moments, n_rare: float) -> Floats:
-    """[side, number], by a sample of the rows whose `moments` are given."""
+def place_fences(sample: Examples, moments: Moments, n_rare: float, least_reach: float) -> Floats:
+    """[side, number], by a sample of the rows whose `moments` are given.
+
+    None is nearer the median than `least_reach` quartiles.
+    """
     commonest_first = (-sample.class_totals).argsort()
     by_class = [_spaced(np.flatnonzero(sample.labels == label)) for label in commonest_first]
     numbers, columns = sample.block.numbers, np.flatnonzero(moments.low < moments.high)
@@ -38,14 +45,16 @@ def place_fences(sample: Examples, moments: Moments, n_rare: float) -> Floats:
         values = numbers.T[columns][:, rows]
     values = np.ascontiguousarray(values, float)
     pooled, starts = np.sort(values), np.cumsum([0, *map(len, by_class)])
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in pairwise(starts):
         values[:, start:stop].sort()
     medians, below, above, departures = reaches(pooled, values, starts, _FAR, _MOST_CODES)
     # A side with no ordinary values takes the other's quartile; with neither, there is no fence.
     quartiles = np.array([np.where(below, below, above), np.where(above, above, below)])
-    is_narrow = (departures > _NOT_NORMAL) & (not sample.block.is_sparse)  # it has no indicators
+    is_narrow = departures > _NOT_NORMAL + 4 * np.log(len(columns) or 1)
+    is_narrow &= not sample.block.is_sparse  # which has no indicators to make up for it
     narrow = np.clip(_NARROW_FACTOR * n_rare**0.2, _NARROWEST, _LEAST_NARROW)
-    distances = np.where(quartiles, quartiles * np.where(is_narrow, narrow, _WIDE), np.inf)
+    reach = np.where(is_narrow, narrow, WIDE).clip(least_reach)
+    distances = np.where(quartiles, quartiles * reach, np.inf)
     fences = np.full((2, len(moments.low)), [[-np.inf], [np.inf]])
     fences[:, columns] = np.nan_to_num(medians) + distances * [[-1], [1]]
     if sample.block.is_sparse:  # a zero is not stored, so it cannot be moved

@@ -81,10 +81,10 @@ class TrainingData:
         if cycles:
             self._adopt(self._derivation.with_counted_cycles(self.total(count_levels)))
 
-    def fence(self, sample: Examples) -> Examples:
+    def fence(self, sample: Examples, least_reach: float) -> Examples:
         """Place fences by a sample of the rows, and return it with the features that follow."""
         moments, n_before = self._derivation.moments, len(self.features)
-        fences = place_fences(sample, moments, self.class_rows.min())
+        fences = place_fences(sample, moments, self.class_rows.min(), least_reach)
         if (fences[0] <= moments.low).all() and (moments.high <= fences[1]).all():
             # They only guard new rows, which for a sparse matrix is not worth the time.
             if not self.schema.is_sparse:

@@ -4,6 +4,8 @@ The best cut on a few dozen positives is mostly luck. So the counts are those th
 probabilities expect, to which every row contributes, and not those of the labels.
 """
 
+from math import log
+
 import numpy as np
 from scipy.special import expit, softmax
 
@@ -18,6 +20,7 @@ _MOVES = 0.2 * np.sinh(np.linspace(-5, 5, 81))
 _BY_SIZE = abs(_MOVES).argsort()  # so that of equally good moves, the least is made
 _INSIDE = 0.01  # of the rarer class: nearer to never or always, rounding hides a metric's slopes
 _CLEARANCE = 0.1  # of log-odds, that a threshold keeps from the nearest scores if there is room
+_TINY = 1e-300  # stands in for a slope of zero
 _FARTHEST = 25.0  # log-odds of a threshold, beyond which its probability would round to 1
 
 
@@ -43,12 +46,14 @@ def _best_cut(curve: Curve, metric: Metric) -> float:
     # the threshold within a wide gap, and beyond the scores where never or always is best.
     totals = np.array([counts.fp[-1], counts.tp[-1]]).clip(1e-300)
     inside = _INSIDE * totals.min()
-    fp, tp = np.clip([counts.fp[step], counts.tp[step]], inside, totals - inside).tolist()
+    fp, tp = np.minimum(
+        np.maximum([counts.fp[step], counts.tp[step]], inside), totals - inside
+    ).tolist()
     _, per_fp, per_tp = soft_objective(metric, fp, tp, totals)
-    break_even = np.nan_to_num(np.log(np.divide(max(-per_fp, 0), max(per_tp, 0))))
+    break_even = log(max(-per_fp, _TINY)) - log(max(per_tp, _TINY))
     low, high = curve.gap(step)
     margin = min((high - low) / 4, _CLEARANCE)
-    return float(np.clip(np.clip(break_even, -_FARTHEST, _FARTHEST), low + margin, high - margin))
+    return min(max(min(break_even, _FARTHEST), -_FARTHEST, low + margin), high - margin)
 
 
 def _sweep(curve: Curve, metric: Metric) -> Floats:

@@ -83,15 +83,17 @@ cdef void find_codes(
         return
     # Widen a window from the middle value until it holds over half of them.
     cdef Size middle = count // 2, left = middle, right = middle
-    cdef double centre = distinct[middle], deviation = 0
-    for i in range(count // 2):
-        if right + 1 == count or (left and centre - distinct[left - 1] < distinct[right + 1] - centre):
-            left -= 1
-        else:
+    cdef double centre = distinct[middle], reach
+    while right - left < count // 2:
+        if not left or (
+            right + 1 < count and distinct[right + 1] - centre <= centre - distinct[left - 1]
+        ):
             right += 1
-    deviation = far * max(centre - distinct[left], distinct[right] - centre)
-    if count - between(Run(distinct, count), centre - deviation, centre + deviation).n <= most_codes:
-        low[0], high[0] = centre - deviation, centre + deviation
+        else:
+            left -= 1
+    reach = far * max(centre - distinct[left], distinct[right] - centre)
+    if count - between(Run(distinct, count), centre - reach, centre + reach).n <= most_codes:
+        low[0], high[0] = centre - reach, centre + reach
 
 
 cdef bint marks_one_class(vector[Run]& runs, double low, double high) noexcept nogil:

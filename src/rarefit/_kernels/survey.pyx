@@ -108,7 +108,8 @@ def sparse_moments(BlockView view not None, Size start, Size stop, const double[
     with nogil:
         for i in range(start, stop):
             view.check_entries(i, i + 1)
-            weight, first, last = row_weights[i] if row_weights else 1, view.entry(i), view.entry(i + 1)
+            weight = row_weights[i] if row_weights else 1
+            first, last = view.entry(i), view.entry(i + 1)
             for entry in range(first, last):  # repeated entries add up
                 out[view.entry_column(entry), 4] += view.entry_value(entry)
             for entry in range(first, last):

@@ -24,6 +24,7 @@ ctypedef fused index:
 cdef enum:
     ROW_TILE_BYTES = 8 * 1024  # rows stay in L1 beside the next tile
     COLUMN_TILE_BYTES = 512 * 1024  # columns need long runs for the prefetcher, so L2
+    INDICATOR_RUN = 512  # rows over which the call for each column pays
     RUN = 2048  # rows summed in the table's type before they move to the totals
 
 
@@ -59,7 +60,7 @@ cdef Tile open_tile(
     if view.matrix:
         tile.capacity = min(max(ROW_TILE_BYTES // row_bytes, 16), 256)
         if view.n_dense > view.n_numbers:  # an indicator is a column, which needs a longer run
-            tile.capacity = max(tile.capacity, 128)
+            tile.capacity = min(max(COLUMN_TILE_BYTES // row_bytes, 128), INDICATOR_RUN)
     elif view.is_sparse:
         tile.capacity = 64
     else:

@@ -21,11 +21,11 @@ _SAMPLE_CELLS = 2**28  # 2 GB of float64
 class Pilot:
     """A first sample of the rows, by which it also places the fences of `data`."""
 
-    def __init__(self, data: TrainingData, seed: int) -> None:
+    def __init__(self, data: TrainingData, seed: int, least_reach: float = 0) -> None:
         self._data, self._seed = data, seed
         self._size = min(max(_FEWEST_ROWS, _ROWS_PER_FEATURE * len(data.features)), _MOST_ROWS)
         sample = sampling.draw_by_class(data, np.full(data.n_classes, self._size), seed)
-        self.sample = data.fence(sample)
+        self.sample = data.fence(sample, least_reach)
         self.objective = Objective.balanced(data)
 
     @cached_property

@@ -11,6 +11,7 @@ from rarefit._checks import check_number
 from rarefit._data.block import Block
 from rarefit._data.examples import Examples
 from rarefit._data.features import SIDES
+from rarefit._data.fences import WIDE
 from rarefit._data.labels import factorize
 from rarefit._data.mapping import map_rows
 from rarefit._data.table import is_dask
@@ -131,7 +132,7 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         schema = data.schema
         if schema.is_sparse:
             raise TypeError("A sparse matrix has no categories to encode: pass a dense table.")
-        Pilot(data, seed=0)  # places the fences
+        Pilot(data, seed=0, least_reach=WIDE)  # places the fences
         features, scales = data.features, data.scales
         totals = data.total(rates.level_totals)
         for places in features.level_ranges:

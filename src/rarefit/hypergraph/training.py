@@ -31,6 +31,7 @@ _FEWEST_EDGES, MOST_EDGES = 100, 3000
 _RARE_ROWS, _COMMON_ROWS = 8000, 12000
 _USUAL_ROWS, _USUAL_COLUMNS, _LARGEST_FACTOR = 100_000, 50, 2.5
 _SPARE_ROWS = 1.2  # for each hyperedge that is asked for, since the sample's size is random
+_FENCE_REACH = 500**0.5  # quartiles: the scaling draws tails in already, and only codes lie beyond
 _WIDEST_RADIUS = 0.16  # nearly the class means; each further rung of the ladder is half of that
 _USUAL_RUNG = 2.7  # the mean choice on public sets, for tables too small to choose
 # Log-odds against each halving: where the evidence is level, a smoother vote is the safer one.
@@ -84,7 +85,7 @@ def _draw(data: TrainingData, max_edges: int, settings: Settings) -> Examples:
     factor, fewest = np.clip(factor, 1, _LARGEST_FACTOR), _SPARE_ROWS * max_edges
     rare = max(factor * _RARE_ROWS / (data.n_classes - 1), fewest)
     common = max(factor * _COMMON_ROWS, fewest)
-    sample = Pilot(data, settings.seed).draw(rare, common, at_least=fewest)
+    sample = Pilot(data, settings.seed, _FENCE_REACH).draw(rare, common, at_least=fewest)
     return replace(sample, block=sample.block.take(slice(None), dense=True))
 
 

@@ -242,19 +242,19 @@ void moments_rows(const T *x, Size stride, Size n, Size d, Centring<double> by,
     with_centred(by, [=](auto type) {
         for_vectors<double>(d, [&](Size j, int count) __attribute__((always_inline)) {
             const CENTRED(type) read(by, j, count);
-            Moments<CENTRED(type)> even, odd;
-            auto add = [&](auto &moments, Size i) __attribute__((always_inline)) {
-                prefetch(x + i * stride + j, ahead);
-                Vec<double> values = load_doubles(x + i * stride + j, count);
-                if (weights) moments.add(values, read, splat(weights[i]));
-                else moments.add(values, read, splat(1.0));
+            Moments<CENTRED(type)> moments;
+            auto add_all = [&](auto weight_of) __attribute__((always_inline)) {
+                for (Size i = 0; i < n; i++) {
+                    prefetch(x + i * stride + j, ahead);
+                    moments.add(load_doubles(x + i * stride + j, count), read, weight_of(i));
+                }
             };
-            for (Size i = 0; i + 1 < n; i += 2) add(even, i), add(odd, i + 1);
-            if (n % 2) add(even, n - 1);
+            if (weights) add_all([=](Size i) { return splat(weights[i]); });
+            else add_all([](Size) { return splat(1.0); });
 #pragma GCC unroll 5
             for (int m = 0; m < 5; m++) {
                 double *total = out + m * out_stride + j;
-                store(total, even.merged(m, load(total), even.merged(m, even.sums[m], odd.sums[m])));
+                store(total, moments.merged(m, load(total), moments.sums[m]));
             }
         });
     });
@@ -265,16 +265,19 @@ void moments_column(const T *x, Size n, Centring<double> by, const double *weigh
                     Size out_stride) {
     with_centred(by, [=](auto type) {
         const CENTRED(type) read(by);
-        Moments<CENTRED(type)> one, other;
-        for_vectors<double>(n, [&](Size i, int count) __attribute__((always_inline)) {
-            prefetch(x + i, 2048);
-            other.add(load_doubles(x + i, count), read, row_weights<double>(weights, i, count));
-            std::swap(one, other);
-        });
+        Moments<CENTRED(type)> moments;
+        auto add_all = [&](const double *known) __attribute__((always_inline)) {
+            for_vectors<double>(n, [&](Size i, int count) __attribute__((always_inline)) {
+                prefetch(x + i, 2048);
+                moments.add(load_doubles(x + i, count), read, row_weights<double>(known, i, count));
+            });
+        };
+        if (weights) add_all(weights);
+        else add_all(nullptr);  // a constant, so that the weights are compiled away
 #pragma GCC unroll 5
         for (int m = 0; m < 5; m++) {
-            auto merged = [&](auto a, auto b) { return one.merged(m, a, b); };
-            double lanes = fold(merged(one.sums[m], other.sums[m]), merged);
+            auto merged = [&](auto a, auto b) { return moments.merged(m, a, b); };
+            double lanes = fold(moments.sums[m], merged);
             out[m * out_stride] = merged(out[m * out_stride], lanes);
         }
     });
