@@ -192,7 +192,7 @@ def test_a_million_categories():
         {"a": X[:, 0], "b": X[:, 1], "id": pd.Categorical(np.arange(len(y)) % 10**6)}
     )
     model = MetricLogisticRegression(C=1).fit(frame, y)
-    assert len(model.coef_table()) == 10**6 + 2
+    assert (model.coef_table()["kind"] == "category").sum() == 10**6
     X, y = samples.numbers(20_000, 2, seed=1)
     assert model.score(frame[: len(y)].assign(a=X[:, 0], b=X[:, 1]), y) > 0.84
 

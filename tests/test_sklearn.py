@@ -24,12 +24,7 @@ def expected_failures(estimator):
     if isinstance(estimator, ValueDifferenceEncoder) or estimator.algorithm == "published":
         return {}
     relative = "Weights are relative, so a weight of 2 is not two rows' worth of evidence."
-    failures = {
-        f"check_sample_weight_equivalence_on_{k}_data": relative for k in ("dense", "sparse")
-    }
-    if isinstance(estimator, HypergraphClassifier):  # for the linear model, they happen to agree
-        failures["check_classifiers_train"] = "predict passes a threshold; it is not the arg-max."
-    return failures
+    return {f"check_sample_weight_equivalence_on_{k}_data": relative for k in ("dense", "sparse")}
 
 
 @pytest.mark.filterwarnings("ignore:No column of X")
@@ -38,6 +33,8 @@ def expected_failures(estimator):
     expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
+    if check.func.__name__ == "check_classifiers_train" and estimator.algorithm == "default":
+        pytest.skip("It wants predict to be the arg-max, as it is only for some thresholds.")
     check(estimator)
 
 

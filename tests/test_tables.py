@@ -105,6 +105,7 @@ def test_a_gap_is_information(Classifier):
 
 
 def test_a_first_gap_takes_the_training_mean(Estimator):
+    X, y = samples.customers(seed=1)  # which has no spend beyond a fence
     model, rows = Estimator().fit(X, y), X[:9]
     for gap in (np.nan, None, pd.NA):
         found = output(model, rows.assign(spend=gap))

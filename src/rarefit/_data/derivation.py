@@ -14,6 +14,8 @@ from rarefit._data.schema import Schema
 from rarefit._kernels.view import GAP_SIDE
 from rarefit._types import Floats
 
+_NO_SPREAD = 1e-4  # of a number's variance: with less inside its fences, that is one value
+_NEAR = 2.5  # standard deviations, within which a fence marks a tail rather than codes
 _FEWEST_BEYOND = 5  # rows beyond a fence, for an indicator; fewer could only be memorised
 
 
@@ -58,18 +60,39 @@ class Derivation:
         centres = np.concatenate([moments.mean, shares])
         return Features(self.schema, indicators, centres, self.fences, self.cycles)
 
-    @property
-    def scales(self) -> Floats:
+    def sizes(self) -> tuple[Floats, Floats]:
+        """`TrainingData.scales` and `TrainingData.mean_squares`."""
+        moments, features = self.moments, self.features
+        shares, present = features.centres[features.n_numbers :], moments.present
+        numbers, indicators = self._dense_scales()
         # A category that one row has can only memorise that row, as an id would.
         is_usable = (self.level_rows > 1) & (self.level_rows < self.n_rows)
-        indicators = np.ones(len(self.features.indicators))
-        return np.concatenate([self.moments.scales, indicators, is_usable])
+        squares = [
+            (moments.spread * numbers) ** 2 * present / (moments.missing + present),
+            shares * (1 - shares) * indicators**2,
+            self.level_rows / self.n_rows,
+        ]
+        return np.concatenate([numbers, indicators, is_usable]), np.concatenate(squares)
 
-    @property
-    def mean_squares(self) -> Floats:
-        moments, shares = self.moments, self.features.centres[self.features.n_numbers :]
-        numbers = (moments.spread > 0) * moments.present / (moments.missing + moments.present)
-        return np.concatenate([numbers, shares * (1 - shares), self.level_rows / self.n_rows])
+    def _dense_scales(self) -> tuple[Floats, Floats]:
+        """A number's unit is its spread within the fences, however many codes lie beyond.
+
+        Their indicator grows with their distance, so that the penalty lets it cancel them.
+        """
+        moments, indicators = self.moments, np.ones(len(self.features.indicators))
+        scales = moments.scales
+        if self.fences is None or not self.tails:
+            return scales, indicators
+        beyond = np.array([moments.low, moments.high]) / moments.present.clip(1e-300)
+        places = np.where(beyond > 0, self.fences - moments.mean, 0) * scales
+        inside = (1 - beyond.sum(0)).clip(1e-9)
+        mean = -(beyond * places).sum(0) / inside
+        variance = (1 - (beyond * places**2).sum(0)) / inside - mean**2
+        spread = np.sqrt(np.where(variance > _NO_SPREAD, variance, 1))
+        numbers, sides = np.transpose(self.tails)
+        distances = abs(places[sides, numbers] - mean[numbers]) / spread[numbers]
+        indicators[-len(self.tails) :] = (distances / _NEAR).clip(1)
+        return scales / spread, indicators
 
 
 def count_levels(examples: Examples) -> Floats:

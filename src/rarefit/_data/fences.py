@@ -53,8 +53,8 @@ def place_fences(sample: Examples, moments: Moments, n_rare: float, least_reach:
     is_narrow = departures > _NOT_NORMAL + 4 * np.log(len(columns) or 1)
     is_narrow &= not sample.block.is_sparse  # which has no indicators to make up for it
     narrow = np.clip(_NARROW_FACTOR * n_rare**0.2, _NARROWEST, _LEAST_NARROW)
-    reach = np.where(is_narrow, narrow, WIDE).clip(least_reach)
-    distances = np.where(quartiles, quartiles * reach, np.inf)
+    distances = quartiles * np.where(is_narrow, narrow, WIDE)
+    distances = np.where(quartiles, distances.clip(least_reach * quartiles.max(0)), np.inf)
     fences = np.full((2, len(moments.low)), [[-np.inf], [np.inf]])
     fences[:, columns] = np.nan_to_num(medians) + distances * [[-1], [1]]
     if sample.block.is_sparse:  # a zero is not stored, so it cannot be moved

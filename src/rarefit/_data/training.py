@@ -101,7 +101,7 @@ class TrainingData:
 
     def _adopt(self, derivation: Derivation) -> None:
         self._derivation, self.features = derivation, derivation.features
-        self.scales, self.mean_squares = derivation.scales, derivation.mean_squares
+        self.scales, self.mean_squares = derivation.sizes()
         encoding = Encoding(self.features, self.target, self._weight_unit, self._starts)
         self._examples = self._partitions.encode(encoding)
 

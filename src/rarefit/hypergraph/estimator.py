@@ -15,6 +15,7 @@ from rarefit._fitted import Fitted
 from rarefit._types import Floats, Record
 from rarefit._validation.settings import Settings
 from rarefit.hypergraph.explanation import deciders
+from rarefit.hypergraph.importance import score_changes
 from rarefit.hypergraph.model import Hypergraph, SmoothVote
 from rarefit.hypergraph.published import EDGES_PER_SAMPLE, CountedVote, train_published
 from rarefit.hypergraph.training import MOST_EDGES, train
@@ -55,7 +56,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
     feature_weights_ : ndarray
         Each column's weight in the distance, with a mean of 1.
     feature_importances_ : ndarray
-        Each column's share of the squared distances between hyperedges.
+        How far the score moves when a column's values are shuffled, as a share of their sum.
     n_iter_ : int
         The rounds of replacement.
     threshold_, classes_, pos_label_, is_categorical_, n_features_in_, feature_names_in_
@@ -183,7 +184,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         return SmoothVote(*fields) if samples is None else CountedVote(*fields, samples=samples)
 
     def _importances(self) -> Floats:
-        return self._fitted.model.variances(self._fitted.features)
+        return score_changes(self._fitted.model, self._fitted.features)
 
     def _adopt(self, fitted: Fitted[Hypergraph]) -> Self:
         model, embedding = fitted.model, fitted.model.embedding

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rarefit._data.block import Block
-from rarefit._data.features import Features
 from rarefit._kernels import neighbours
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import query_work
-from rarefit._logistic import layout
 from rarefit._types import Floats, Indices, Record
 from rarefit.hypergraph.edges import Edges
 from rarefit.hypergraph.embedding import Embedding
@@ -66,21 +64,6 @@ class Hypergraph(ABC):
     @cached_property
     def points(self) -> Points:
         return Points(self.positions, self.edges.labels, self.n_classes, self.edges.masses)
-
-    def variances(self, features: Features) -> Floats:
-        """Each column's part in the variance of the hyperedges' points."""
-        embedding, n_columns = self.embedding, features.schema.n_columns
-        columns = features.columns(embedding.rates.shape[1])
-        variances = np.bincount(columns, self.positions[:, : len(columns)].var(0, float), n_columns)
-        scaled = embedding.scaling.apply(self.edges.block(like=features.empty_block()))
-        for by_feature in layout.take_apart(embedding.linear)[1]:
-            terms = np.vstack(
-                [(scaled.numbers * by_feature[: features.n_dense]).T, by_feature[scaled.levels()]]
-            )
-            by_column = np.zeros((n_columns, len(self.edges)))
-            np.add.at(by_column, features.columns(1), terms)
-            variances += by_column.var(1)
-        return variances
 
     def row_work(self, block: Block) -> float:
         return _EMBEDDING_WORK * block.row_work + query_work(self.points)

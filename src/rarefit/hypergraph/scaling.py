@@ -33,8 +33,12 @@ class Scaling:
     def robust(cls, block: Block, fills: Floats, rng: np.random.Generator) -> Self:
         """Unit variance, with long tails drawn in so that a few rows do not set the scale."""
         numbers = block.numbers
-        some = block.fenced(numbers[rng.permutation(len(numbers))[:_ROWS_TO_MEASURE]])
-        ordered = np.sort(np.where(np.isnan(some), fills, some), axis=0)
+        some = numbers[rng.permutation(len(numbers))[:_ROWS_TO_MEASURE]]
+        is_beyond = abs(some - block.fenced(some)) > 0
+        some = np.where(np.isnan(some), fills, some)
+        for number in np.flatnonzero(is_beyond.any(0) & ~is_beyond.all(0)):  # codes set no scale
+            some[is_beyond[:, number], number] = np.median(some[~is_beyond[:, number], number])
+        ordered = np.sort(some, axis=0)
         low, centres, high = ordered[(np.array([0.16, 0.5, 0.84]) * len(ordered)).astype(int)]
         spreads = np.where(high > low, (high - low) / 2, (ordered - centres).std(0))
         # A column that few rows use may be constant in those that were measured.
