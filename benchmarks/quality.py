@@ -1,6 +1,7 @@
 """Measure quality on the public sets: scores, calibration and limits."""
 
 import argparse
+import warnings
 from dataclasses import replace
 from unittest import mock
 
@@ -69,6 +70,7 @@ class Runner:
 
     @staticmethod
     def _records(measure, name, splitter, kept):
+        warnings.filterwarnings("ignore", ".*predicts one class")
         X, y = datasets.load(name)
         splits = splitter(X) if callable(splitter) else list(splitter.split(X, y))[kept]
         return [

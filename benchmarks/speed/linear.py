@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from rarefit.linear.objective import Objective
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
 
@@ -13,6 +12,7 @@ from benchmarks.speed.measure import fit_race, memory_line, race, real, syntheti
 from rarefit import MetricLogisticRegression
 from rarefit._data.training import TrainingData
 from rarefit._kernels import threads
+from rarefit._logistic.objective import Objective
 from rarefit.metrics import FBeta
 
 

@@ -21,12 +21,10 @@ SIDES = "below", "above", "missing"  # as the kernels number them
 
 @dataclass
 class Features:
-    """In order: each numeric column, the indicators, each category column's levels, and
-    those of the cycles of dates.
-    """
+    """In order: the numbers, the indicators, the category columns' levels, the cycles' levels."""
 
     schema: Schema
-    indicators: list[tuple[int, int]]  # a number, and the index in SIDES of what is marked
+    indicators: list[tuple[int, int]]  # a number, and the index in SIDES of the rows that it marks
     centres: Floats  # the means of the numbers, then of the indicators; none if X was sparse
     fences: Floats | None  # [side, number]
     cycles: list[tuple[int, str]]  # a column of dates or times, and a name in CYCLES
@@ -111,9 +109,8 @@ class Features:
         else:
             numbers = table.matrix
         categories = [self._codes(table, index) for index in schema.levels]
-        for (index, name), places in zip(
-            self.cycles, self.level_ranges[len(categories) :], strict=True
-        ):
+        ranges = self.level_ranges[len(categories) :]
+        for (index, name), places in zip(self.cycles, ranges, strict=True):
             codes = cycle_codes(numbers[schema.numeric.index(index)], schema.times[index][1], name)
             categories.append((codes, np.array([*places, UNSEEN], np.int32)))
         return self.block(table.n_rows, numbers, categories, n_threads)

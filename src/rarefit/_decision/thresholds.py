@@ -1,7 +1,7 @@
 """Where to cut log-odds so that a metric is highest on new rows.
 
 The best cut on a few dozen positives is mostly luck. So the counts are those that the calibrated
-probabilities expect, to which every row contributes, and not those of the labels.
+probabilities expect, to which every row contributes.
 """
 
 from math import log
@@ -14,6 +14,7 @@ from rarefit._logistic.sums import soft_objective
 from rarefit._types import Floats, Indices, Labels
 from rarefit.metrics import Confusion, Metric
 
+_PRIOR_ROWS = 5  # of a class, at which its labels and its probabilities count alike
 _SWEEPS = 2  # over the classes; further ones hardly move a threshold
 # Of one class's threshold, in log-odds: fine near where it stands, and out to never or always.
 _MOVES = 0.2 * np.sinh(np.linspace(-5, 5, 81))
@@ -22,6 +23,10 @@ _INSIDE = 0.01  # of the rarer class: nearer to never or always, rounding hides 
 _CLEARANCE = 0.1  # of log-odds, that a threshold keeps from the nearest scores if there is room
 _TINY = 1e-300  # stands in for a slope of zero
 _FARTHEST = 25.0  # log-odds of a threshold, beyond which its probability would round to 1
+BANDWIDTH = 0.2  # of log-odds; a row this near a threshold counts partly on each side
+# [move, place]: the share of the points between two moves that go to their rivals.
+_PLACES = np.concatenate([[-np.inf], (_MOVES[1:] + _MOVES[:-1]) / 2, [np.inf]])
+_IS_LOST = expit((_MOVES[:, np.newaxis] - _PLACES) / BANDWIDTH)
 
 
 def winners(log_odds: Floats, cuts: Floats) -> Labels:
@@ -59,7 +64,10 @@ def _best_cut(curve: Curve, metric: Metric) -> float:
 def _sweep(curve: Curve, metric: Metric) -> Floats:
     """Coordinate ascent from the balanced rule, rarest class first."""
     n_classes, points = curve.n_classes, np.arange(len(curve.labels))
-    amounts = softmax(curve.values, axis=1) * curve.weights[:, np.newaxis]
+    # One slope cannot calibrate several classes, so each one's labels count as far as it has rows.
+    trust = curve.effective_rows / (curve.effective_rows + _PRIOR_ROWS)
+    shares = trust * np.eye(n_classes)[curve.labels] + (1 - trust) * softmax(curve.values, axis=1)
+    amounts = shares * curve.weights[:, np.newaxis]
     actual = amounts.sum(0).clip(1e-300)
     cuts = np.log(actual / actual.sum())
     for label in np.tile(actual.argsort(), _SWEEPS):
@@ -84,8 +92,8 @@ def _tally(
     """[move, class]: the sum of `kept` for the class that moves, and of `lost` for its rivals."""
     n_places = len(_MOVES) + 1
     sums = np.bincount(losses * n_classes + rivals, lost, n_places * n_classes)
-    sums = sums.reshape(n_places, n_classes).cumsum(0)[:-1]
-    sums[:, label] = np.bincount(losses, kept, n_places)[:0:-1].cumsum()[::-1]
+    sums = np.einsum("mp,pk->mk", _IS_LOST, sums.reshape(n_places, n_classes))
+    sums[:, label] = ((1 - _IS_LOST) * np.bincount(losses, kept, n_places)).sum(1)
     return sums
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from rarefit._decision.calibration import calibrate, fit_line
 from rarefit._decision.curve import Curve
 from rarefit._decision.scores import Scores
-from rarefit._decision.thresholds import best_cuts
+from rarefit._decision.thresholds import BANDWIDTH, best_cuts
 from rarefit._logistic.sums import soft_multiclass_objective, soft_objective
 from rarefit._types import Floats
 from rarefit.metrics import Metric
@@ -17,7 +17,6 @@ _HOPELESS = 7.0  # log-odds behind the best setting: a thousand to one
 # Two settings scored on the same n rare rows differ in a metric's objective by about this over
 # √n, by chance.
 _CHANCE = 0.16
-_BANDWIDTH = 0.2  # of log-odds; a row this near the threshold counts partly on each side
 
 
 def choose(merits: Iterable[float], prior: float = 0.0) -> float:
@@ -37,7 +36,7 @@ def merit_by_metric(scores: Scores, metric: Metric) -> float:
     """From the metric that these scores would reach. It is noisy, but trusts no model's shape."""
     curve = Curve.of(scores)
     curve = curve.with_values(calibrate(curve, curve.class_totals.clip(1e-300))(curve.values))
-    margins = (curve.values - best_cuts(curve, metric)) / _BANDWIDTH
+    margins = (curve.values - best_cuts(curve, metric)) / BANDWIDTH
     shares = expit(margins) if curve.n_classes == 2 else softmax(margins, axis=1)
     called = [np.bincount(curve.labels, curve.weights * p, curve.n_classes) for p in shares.T]
     if curve.n_classes == 2:

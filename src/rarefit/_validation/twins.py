@@ -15,7 +15,7 @@ from rarefit._data.examples import Examples
 from rarefit._types import Array, Floats, Indices
 
 _ID_SHARE = 0.75  # of distinct values; in a table of copies, other columns have half at most
-_PROBED_ROWS = 64  # that show a column not to be an id
+_PROBED_ROWS = 64  # enough to show that most columns are not ids
 # Columns depend on each other, so some rows repeat far more often than their values' frequencies
 # explain. But if most rows do so even by a little, the table was copied.
 _EXCESS_OF_ONE_ROW, _EXCESS_OF_MOST_ROWS = 100, 2
