@@ -23,7 +23,7 @@ def events(n_rows, seed=0, zone="America/New_York"):
 X, NEW = events(4000), events(2000, seed=1)
 RULES = {
     "instant": lambda X: X.when > "2023-10-01",
-    "weekday": lambda X: X.when.dt.weekday == 6,
+    "weekday": lambda X: X.when.dt.day_of_week == 6,
     "hour": lambda X: X.when.dt.hour.isin([3, 17]),
     "duration": lambda X: X.wait < pd.Timedelta(days=1),
 }
@@ -89,6 +89,6 @@ def test_the_encoder_gives_rates_for_the_weekday_and_hour():
     encoder = ValueDifferenceEncoder().set_output(transform="pandas")
     found, is_dated = encoder.fit_transform(X, y), X.when.notna()
     assert {"when", "when_missing", "when_weekday", "when_hour", "wait"} <= set(found)
-    rates = y.groupby(X.when.dt.weekday).transform("mean")
+    rates = y.groupby(X.when.dt.day_of_week).transform("mean")
     assert_allclose(found["when_weekday"][is_dated], 2 * rates[is_dated])
     assert not np.allclose(found["when_hour"], encoder.transform(X)["when_hour"])  # cross-fitted
