@@ -19,6 +19,7 @@ from rarefit._types import Floats, Indices
 _NARROW_FACTOR, _NARROWEST, _LEAST_NARROW = np.pi / 6.5, 1.6**0.5, 6**0.5
 # Log-odds are linear in a normal column, so its fences are wide: at six standard deviations.
 WIDE = 27**0.5
+_SAMPLING_ERROR = 1.3  # a factor on a quartile; a wide fence moves that far to take in all rows
 # Jarque and Bera's statistic passes this, plus four times the log of their number, in some normal
 # column of about one table in twenty.
 _NOT_NORMAL = 8
@@ -56,7 +57,11 @@ def place_fences(sample: Examples, moments: Moments, n_rare: float, least_reach:
     distances = quartiles * np.where(is_narrow, narrow, WIDE)
     distances = np.where(quartiles, distances.clip(least_reach * quartiles.max(0)), np.inf)
     fences = np.full((2, len(moments.low)), [[-np.inf], [np.inf]])
-    fences[:, columns] = np.nan_to_num(medians) + distances * [[-1], [1]]
+    medians, ends = np.nan_to_num(medians), np.array([moments.low, moments.high])[:, columns]
+    is_borderline = ~is_narrow & (abs(ends - medians) / distances < _SAMPLING_ERROR)
+    placed = medians + distances * [[-1], [1]]
+    widened = np.array([np.minimum(placed[0], ends[0]), np.maximum(placed[1], ends[1])])
+    fences[:, columns] = np.where(is_borderline, widened, placed)
     if sample.block.is_sparse:  # a zero is not stored, so it cannot be moved
         fences = np.array([fences[0].clip(max=0), fences[1].clip(0)])
     return fences

@@ -216,6 +216,6 @@ def make_table(data: dict[str, Any], backend: str | None) -> Any:
     for name, values in plain.items():
         first = next(filter(None, values), None) if isinstance(values, list) else None
         zone = getattr(first, "tzinfo", None)
-        if isinstance(zone, ZoneInfo):  # Polars 1.20 reads zoned objects as UTC
+        if backend == "polars" and isinstance(zone, ZoneInfo):  # 1.20 reads zoned objects as UTC
             frame = frame.with_columns(frame.get_column(name).dt.convert_time_zone(zone.key))
     return frame.to_native()

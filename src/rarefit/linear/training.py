@@ -34,8 +34,8 @@ _PLENTY, _USUAL_C = 25, 10.0
 _SCARCE = 0.5
 _SAMPLE_ROWS = 8000  # rare ones, which pin a rate down to half a percentage point
 _COMMON_PER_RARE = 6  # more add under a tenth to the precision of a coefficient
-# Times the tolerance. The last step is taken on trust, and gains nearly all that is left.
-_FULL_PASS_SLACK = 100
+# Times the tolerance, so a tenth of the sampling error. The last step gains most of that too.
+_FULL_PASS_SLACK = 500
 
 
 def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[LinearModel, Scores]:
@@ -59,13 +59,14 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
     [inverse] = Curvature.at(point, objective, sample).inverses(objective.penalty)
     point, n_iter = solver.minimize(objective.loss(sample), point, inverse, objective.tolerance)
     settings.advance()
-    if folds and is_plenty:  # with nothing to memorise, a step or two undoes the held-out rows
-        points = fit_folds(objective, folds, [point] * len(folds), [inverse] * len(folds))
-        scorers = [scorer(sample, objective.coefficients(each)) for each in points]
+    on_sample = point
     if len(sample) < data.n_weighted_rows:
         tolerance = _FULL_PASS_SLACK * objective.tolerance
         point, n_passes = solver.minimize(objective.loss(data), point, inverse, tolerance)
         n_iter += n_passes
+    if folds and is_plenty:  # with nothing to memorise, a step or two undoes the held-out rows
+        points = fit_folds(objective, folds, [on_sample] * len(folds), [inverse] * len(folds))
+        scorers = [scorer(sample, objective.coefficients(each)) for each in points]
     if n_iter >= solver.MOST_STEPS:
         warnings.warn(
             f"The fit for {settings.metric!r} did not converge in {n_iter} steps. Try a lower C.",
