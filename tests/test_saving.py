@@ -16,7 +16,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit
 
 import rarefit
 from rarefit import HypergraphClassifier, MetricLogisticRegression, papers
-from rarefit._storage import archive
+from rarefit._decision.decision import Decision
+from rarefit._storage import archive, format_1, values
 from rarefit.metrics import Blend, Cost, GMean, RecallAtFPR
 from tests import samples
 
@@ -125,6 +126,17 @@ def test_format_1_keeps_its_estimate_until_the_threshold_moves(name, tmp_path):
     model.threshold_ = 0.9
     with pytest.raises(ValueError, match="no held-out scores"):
         model.estimate()
+
+
+@pytest.mark.parametrize("threshold", [[0.2, 0.3, 0.5], (2, 3, 5), np.array([2.0, 3, 5])])
+def test_format_1_keeps_thresholds_that_were_set_by_hand(threshold):
+    with zipfile.ZipFile(RELEASED / "linear-1.rarefit") as file:
+        buffers = [file.read(name) for name in file.namelist()[1:]]
+        content = values.decode(json.loads(file.read("model.json"))["content"], buffers)
+    decision = Decision.from_record(
+        format_1.migrate(content | {"threshold": threshold})["decision"]
+    )
+    assert_allclose(np.diff(decision.cuts), np.diff(np.log([2, 3, 5])))
 
 
 def keys_of(record):

@@ -39,11 +39,19 @@ def migrate(content: Record) -> Record:
         "model": _MODELS[fitted["model"]["type"]](model),
         "decision": {
             "calibration": model.get("calibration", plain)["fields"] | bend,
-            "threshold": content["threshold"],
+            "threshold": _threshold(content["threshold"]),
             "curve": None,
             "evidence": fitted["evidence"] and fitted["evidence"]["fields"],
         },
     }
+
+
+def _threshold(value: Any) -> Any:
+    """Format 1 kept whatever a user had set. Of several classes, only the ratios matter."""
+    values = np.array(value, float)
+    if values.size == 1:
+        return values.item()
+    return (values / max(values.max(), 1)).clip(1e-300)
 
 
 def _parameter(value: Any) -> Any:
