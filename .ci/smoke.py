@@ -1,4 +1,4 @@
-"""With only the required dependencies, both models fit, and an extra says how to get it."""
+"""With only the required dependencies, every model fits, and an extra says how to get it."""
 
 import tempfile
 from importlib.util import find_spec
@@ -11,7 +11,11 @@ import rarefit
 assert find_spec("pandas") is None
 assert not list(Path(rarefit.__file__).parent.rglob("*.parquet"))
 X, y = make_classification(2000, weights=[0.95], class_sep=2, random_state=0)
-for Classifier in (rarefit.MetricLogisticRegression, rarefit.HypergraphClassifier):
+for Classifier in (
+    rarefit.MetricLogisticRegression,
+    rarefit.HypergraphClassifier,
+    rarefit.BoostedHypergraphClassifier,
+):
     with tempfile.TemporaryDirectory() as folder:
         Classifier().fit(X, y).save(path := Path(folder, "model"))
         model = rarefit.load(path)

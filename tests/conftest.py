@@ -2,7 +2,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rarefit import HypergraphClassifier, MetricLogisticRegression
+from rarefit import BoostedHypergraphClassifier, HypergraphClassifier, MetricLogisticRegression
 from rarefit._kernels import isa
 
 matplotlib.use("agg")
@@ -25,6 +25,9 @@ def instruction_set(request):
     isa.use(before)
 
 
-@pytest.fixture(params=[MetricLogisticRegression, HypergraphClassifier], ids=["linear", "graph"])
+@pytest.fixture(
+    params=[MetricLogisticRegression, HypergraphClassifier, BoostedHypergraphClassifier],
+    ids=["linear", "graph", "boosted"],
+)
 def Classifier(request):
     return request.param

@@ -7,9 +7,19 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from rarefit import HypergraphClassifier, MetricLogisticRegression, ValueDifferenceEncoder
+from rarefit import (
+    BoostedHypergraphClassifier,
+    HypergraphClassifier,
+    MetricLogisticRegression,
+    ValueDifferenceEncoder,
+)
 
-ESTIMATORS = [MetricLogisticRegression, HypergraphClassifier, ValueDifferenceEncoder]
+ESTIMATORS = [
+    MetricLogisticRegression,
+    HypergraphClassifier,
+    BoostedHypergraphClassifier,
+    ValueDifferenceEncoder,
+]
 
 # Each makes a table of one column from Python objects, with None for a gap.
 CONTAINERS = {

@@ -106,10 +106,10 @@ def test_a_fit_reads_the_data_at_most_ten_times_and_predict_is_lazy():
     assert sorted(reads) == [0, 1, 2, 3]
 
 
-def die_on_third_read(block, folder):
+def die_on_second_read(block, folder):
     count = len(os.listdir(folder))
     (folder / str(count)).touch()
-    if count == 2:
+    if count == 1:
         os.kill(os.getpid(), signal.SIGKILL)
     return block
 
@@ -117,10 +117,10 @@ def die_on_third_read(block, folder):
 def test_a_killed_worker_leaves_the_model_the_same(Classifier, client, tmp_path):
     lazy, labels = da.from_array(X, (30_000, -1)), da.from_array(y, 30_000)
     expected = Classifier().fit(lazy, labels)
-    block = dask.delayed(die_on_third_read)(X[:30_000], tmp_path)
+    block = dask.delayed(die_on_second_read)(X[:30_000], tmp_path)
     fatal = da.concatenate([da.from_delayed(block, (30_000, 5), float), lazy[30_000:]])
     found = Classifier().fit(fatal, labels)
-    assert len(os.listdir(tmp_path)) > 3
+    assert len(os.listdir(tmp_path)) > 2
     assert_array_equal(found.predict_proba(X[:999]), expected.predict_proba(X[:999]))
 
 

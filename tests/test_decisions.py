@@ -6,11 +6,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, confusion_matrix
 from sklearn.pipeline import make_pipeline
 
-from rarefit import InfeasibleConstraintError, MetricLogisticRegression, OperatingPointDisplay
+from rarefit import (
+    InfeasibleConstraintError,
+    MetricLogisticRegression,
+    OperatingPointDisplay,
+    papers,
+)
 from rarefit.metrics import (
     Confusion,
     Cost,
@@ -154,8 +160,12 @@ def test_a_limit_needs_rows_that_were_held_out(Classifier, constraint):
     X, y = samples.numbers(2000)
     with pytest.raises(InfeasibleConstraintError, match="no rows could be held out"):
         Classifier(constraint).fit(X, y, groups=np.where(y, -1, np.arange(2000)))
+
+
+@pytest.mark.parametrize("model", [papers.ld_gm(), papers.n_hypergraph(0.05)])
+def test_a_published_method_refuses_a_limit(model):
     with pytest.raises(ValueError, match="published algorithm sets no threshold"):
-        Classifier(constraint, algorithm="published").fit(X, y)
+        clone(model).set_params(metric=LIMITS[0]).fit(*samples.numbers())
 
 
 def test_an_alert_budget_is_nearly_all_used(Classifier):

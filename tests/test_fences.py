@@ -45,7 +45,7 @@ def test_a_sentinel_is_as_good_as_a_gap(Classifier, code, share):
     model, with_gaps = (Classifier().fit(coded(X, value, share), y) for value in (code, np.nan))
     new = coded(NEW, code, share)
     assert auc(model, new) > auc(with_gaps, coded(NEW, np.nan, share)) - 0.01
-    assert model.predict_proba(new)[:, 1].mean() == pytest.approx(y.mean(), rel=0.08)
+    assert model.predict_proba(new)[:, 1].mean() == pytest.approx(TRUTH.mean(), rel=0.08)
 
 
 def test_a_code_in_a_column_that_is_mostly_zero(Classifier):

@@ -10,14 +10,14 @@ PACKAGE = Path(__file__).parents[1] / "src" / "rarefit"
 # Parts on one line know nothing of each other.
 LAYERS = [
     {"_types", "_checks", "_extras"},
-    {"_kernels"},
+    {"_kernels", "_regions"},
     {"_data"},
     {"metrics"},
     {"_logistic", "_storage", "comparison"},
     {"_decision"},
     {"_validation", "_fitted", "_positive"},
     {"_estimator"},
-    {"linear", "hypergraph"},
+    {"linear", "hypergraph", "boosted"},
     {"_loading", "papers", "plotting"},
     {"__init__"},
 ]

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit
 
 import rarefit
-from rarefit import HypergraphClassifier, MetricLogisticRegression, papers
+from rarefit import MetricLogisticRegression, papers
 from rarefit._decision.decision import Decision
 from rarefit._storage import archive, format_1, values
 from rarefit.metrics import Blend, Cost, GMean, RecallAtFPR
@@ -77,13 +77,13 @@ def test_files_of_released_formats_open_whole(path):
     rows = pd.DataFrame(expected["rows"])
     assert_allclose(model.predict_proba(rows), expected["probabilities"], atol=1e-5)
     assert model.predict(rows).tolist() == expected["labels"]
-    table = model.edges_ if isinstance(model, HypergraphClassifier) else model.coef_table()
+    table = model.edges_ if hasattr(model, "edges_") else model.coef_table()
     assert json.loads(table.head().to_json()).items() >= expected["table"].items()
 
 
 def test_there_is_a_file_of_each_kind_in_this_format():
     kinds = {path.stem for path in RELEASED.glob(f"*-{archive.FORMAT}.rarefit")}
-    assert len(kinds) == 3
+    assert len(kinds) == 4
 
 
 def test_any_damage_is_an_error(Classifier, tmp_path):

@@ -15,7 +15,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rarefit import HypergraphClassifier, MetricLogisticRegression, ValueDifferenceEncoder, papers
+from rarefit import (
+    BoostedHypergraphClassifier,
+    HypergraphClassifier,
+    MetricLogisticRegression,
+    ValueDifferenceEncoder,
+    papers,
+)
 from rarefit.metrics import Cost, FBeta, RecallAtFPR
 from tests import samples
 
@@ -29,7 +35,13 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore:No column of X")
 @parametrize_with_checks(
-    [MetricLogisticRegression(), HypergraphClassifier(), ValueDifferenceEncoder(), papers.ld_gm()],
+    [
+        MetricLogisticRegression(),
+        HypergraphClassifier(),
+        BoostedHypergraphClassifier(),
+        ValueDifferenceEncoder(),
+        papers.ld_gm(),
+    ],
     expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
@@ -169,6 +181,8 @@ def test_verbose_shows_a_bar(Classifier, capsys):
         *(HypergraphClassifier(max_edges=m) for m in (1, 2.5)),
         HypergraphClassifier(min_confidence=2),
         HypergraphClassifier(cv=1),
+        *(BoostedHypergraphClassifier(max_order=m) for m in (0, 1.5, True)),
+        *(BoostedHypergraphClassifier(monotonic_cst=m) for m in (1, "x", {0: 2}, [[1]], [1])),
         HypergraphClassifier(n_threads=0),
         MetricLogisticRegression(algorithm="new"),
         MetricLogisticRegression(metric="auc"),

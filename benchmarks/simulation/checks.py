@@ -7,7 +7,12 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.simulation.tables import POPULATIONS
-from rarefit import HypergraphClassifier, InfeasibleConstraintError, MetricLogisticRegression
+from rarefit import (
+    BoostedHypergraphClassifier,
+    HypergraphClassifier,
+    InfeasibleConstraintError,
+    MetricLogisticRegression,
+)
 from rarefit.metrics import (
     MCC,
     Confusion,
@@ -21,7 +26,11 @@ from rarefit.metrics import (
     RecallAtPrecision,
 )
 
-ESTIMATORS = {"linear": MetricLogisticRegression, "hypergraph": HypergraphClassifier}
+ESTIMATORS = {
+    "linear": MetricLogisticRegression,
+    "hypergraph": HypergraphClassifier,
+    "boosted": BoostedHypergraphClassifier,
+}
 METRICS = {
     "gmean": GMean(),
     "f1": FBeta(),

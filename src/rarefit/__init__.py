@@ -2,6 +2,7 @@
 
 from rarefit import metrics, papers
 from rarefit._loading import load
+from rarefit.boosted.estimator import BoostedHypergraphClassifier
 from rarefit.comparison import compare
 from rarefit.hypergraph.encoder import ValueDifferenceEncoder
 from rarefit.hypergraph.estimator import HypergraphClassifier
@@ -10,6 +11,7 @@ from rarefit.metrics import InfeasibleConstraintError
 from rarefit.plotting import OperatingPointDisplay
 
 __all__ = [
+    "BoostedHypergraphClassifier",
     "HypergraphClassifier",
     "InfeasibleConstraintError",
     "MetricLogisticRegression",

@@ -66,5 +66,13 @@ def check_coefficients(count: int) -> None:
     check_memory(320 * count, f"Fitting {count:,} weights", "Hash or drop columns.")
 
 
+def check_sparse_width(owner: str, n_columns: int, widest: int) -> None:
+    if n_columns > widest:
+        raise ValueError(
+            f"{owner} takes sparse input of up to {widest} columns, not {n_columns}. Use "
+            "MetricLogisticRegression, or reduce the columns first, for instance with TruncatedSVD."
+        )
+
+
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"

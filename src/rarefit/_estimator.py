@@ -14,10 +14,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from rarefit._checks import check_number
+from rarefit._checks import check_memory, check_number
 from rarefit._data.block import Block
 from rarefit._data.mapping import map_rows
-from rarefit._data.table import make_table
+from rarefit._data.table import is_dask, make_table
 from rarefit._data.training import TrainingData
 from rarefit._decision.decision import Decision
 from rarefit._decision.scores import Scores
@@ -34,7 +34,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     """Base class of the classifiers. A subclass trains a raw model, and names its attributes."""
 
     metric: Metric | str
-    algorithm: str
+    algorithm: str = "default"  # a parameter only where there is a published one
     pos_label: Any
     cv: Any
     categorical_features: Any
@@ -83,7 +83,9 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         bar = tqdm(desc=type(self).__name__, total=1) if self.verbose else nullcontext()
         with bar as progress:
             data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
-            if self.pos_label is None and takes_rare_zero(data, metric):
+            if self.pos_label is None and takes_rare_zero(
+                data, metric, self._one_sided_parameter()
+            ):
                 data = TrainingData.for_estimator(self, X, y, sample_weight, groups, pos_label=0)
             self._check_classes(data.n_classes, metric)
             # A limit's margin shrinks with each row that is held out.
@@ -97,6 +99,10 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         else:
             decision = Decision.of(scores, metric, data.class_totals)
         return self._adopt(Fitted(data.features, data.target, model, decision))
+
+    def _one_sided_parameter(self) -> str | None:
+        """One that is set, and whose meaning depends on which class is positive."""
+        return None
 
     def _check_algorithm(self, metric: Metric) -> None:
         if self.algorithm not in ("default", "published"):
@@ -201,6 +207,13 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def _map(self, X: Any, task: Callable[[Block, int, int], Array]) -> Any:
         features, row_work = self._fitted.features, self._fitted.model.row_work
         return map_rows(X, features, task, row_work, type(self).__name__, self.n_threads)
+
+    @staticmethod
+    def _check_table_size(X: Any, lines_per_row: int, n_columns: int) -> None:
+        if not is_dask(X):
+            n_lines = lines_per_row * (X.shape[0] if hasattr(X, "shape") else len(X))
+            request = f"A table of {n_lines:,} lines"
+            check_memory(16 * n_lines * n_columns, request, "Explain fewer rows at a time.")
 
     def _table(self, columns: dict[str, Array]) -> Any:
         return make_table(columns, self._fitted.schema.backend)

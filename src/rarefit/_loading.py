@@ -6,11 +6,13 @@ from typing import Any
 
 from rarefit._estimator import RareClassifier
 from rarefit._storage import archive
+from rarefit.boosted.estimator import BoostedHypergraphClassifier
 from rarefit.hypergraph.estimator import HypergraphClassifier
 from rarefit.linear.estimator import MetricLogisticRegression
 
 _ESTIMATORS: dict[str, type[RareClassifier[Any]]] = {
-    cls.__name__: cls for cls in (MetricLogisticRegression, HypergraphClassifier)
+    cls.__name__: cls
+    for cls in (MetricLogisticRegression, HypergraphClassifier, BoostedHypergraphClassifier)
 }
 
 

@@ -5,7 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rarefit import HypergraphClassifier, MetricLogisticRegression, papers
+from rarefit import (
+    BoostedHypergraphClassifier,
+    HypergraphClassifier,
+    MetricLogisticRegression,
+    papers,
+)
 from rarefit._storage.archive import FORMAT
 from rarefit.metrics import Blend, RecallAtFPR
 from tests import samples
@@ -16,6 +21,7 @@ rows = samples.customers(12, seed=1)[0]
 models = {
     "linear": MetricLogisticRegression(Blend("gmean", "f1")),
     "hypergraph": HypergraphClassifier(RecallAtFPR(0.1)),
+    "boosted": BoostedHypergraphClassifier("f1", monotonic_cst={"spend": 1}, cv=3),
     "published-hypergraph": papers.n_hypergraph(0.1, max_edges=100),
 }
 for name, model in models.items():

@@ -13,7 +13,7 @@ from rarefit._data.block import UNSEEN, Block
 from rarefit._data.columns import Level
 from rarefit._data.cycles import CYCLES, cycle_codes
 from rarefit._data.schema import Schema
-from rarefit._data.table import Table, check_indices
+from rarefit._data.table import Table, without_repeats
 from rarefit._types import Array, Floats, Indices, Record
 
 SIDES = "below", "above", "missing"  # as the kernels number them
@@ -105,7 +105,7 @@ class Features:
         if table.matrix is None or schema.levels or schema.times:
             numbers = [schema.numbers(table, index) for index in schema.numeric]
         elif table.is_sparse and self.fences is not None:
-            numbers = _without_repeats(table.matrix)
+            numbers = without_repeats(table.matrix)  # a fence applies to a whole cell
         else:
             numbers = table.matrix
         categories = [self._codes(table, index) for index in schema.levels]
@@ -137,13 +137,3 @@ class Features:
         coded, feature_of = self.schema.categories(table, index), self._feature_of_level[index].get
         features = [feature_of(level, UNSEEN) for level in (*coded.levels, None)]
         return coded.codes, np.array(features, np.int32)
-
-
-def _without_repeats(matrix: Any) -> Any:
-    """A fence applies to a cell, which a sparse matrix may store as several entries."""
-    check_indices(matrix)
-    if matrix.has_canonical_format:
-        return matrix
-    matrix = matrix.copy()
-    matrix.sum_duplicates()
-    return matrix

@@ -11,7 +11,7 @@ from rarefit._data.block import Block
 from rarefit._data.columns import Coded, Level
 from rarefit._data.labels import factorize
 from rarefit._data.moments import measure
-from rarefit._data.table import Table
+from rarefit._data.table import Table, find_column
 from rarefit._data.target import check_classes
 from rarefit._data.times import Timed, TimeType
 from rarefit._types import Array, Floats, Indices
@@ -114,24 +114,7 @@ def _declared_columns(categorical_features: Any, table: Table) -> list[int]:
                 f"categorical_features is a mask of {len(wanted)} for {table.n_columns} columns."
             )
         return np.flatnonzero(wanted).tolist()
-    return sorted({_declared_column(item, table) for item in wanted})
-
-
-def _declared_column(item: Any, table: Table) -> int:
-    places = set()
-    if isinstance(item, int | np.integer) and -table.n_columns <= item < table.n_columns:
-        places.add(int(item) % table.n_columns)
-    if table.names is not None and item in table.names:
-        places.add(table.names.index(item))
-    if not places:
-        raise ValueError(f"categorical_features has {item!r}, which is not a column of X.")
-    if len(places) > 1:
-        raise ValueError(
-            f"categorical_features has {item!r}, which is the name of one column of X and the "
-            f"position of another, {table.name(item)!r}. Pass a boolean mask, or name the columns "
-            "with text."
-        )
-    return places.pop()
+    return sorted({find_column("categorical_features", item, table) for item in wanted})
 
 
 def _dense_moments(

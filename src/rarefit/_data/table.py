@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
@@ -46,6 +46,29 @@ class Table:
 
     def name(self, index: int) -> Any:
         return index if self.names is None else self.names[index]
+
+
+class Columns(Protocol):
+    n_columns: int
+    names: list[Any] | None
+
+
+def find_column(parameter: str, item: Any, columns: Columns) -> int:
+    """The position of the column that a parameter gives by name or by position."""
+    places, names, n_columns = set(), columns.names or [], columns.n_columns
+    if isinstance(item, int | np.integer) and -n_columns <= item < n_columns:
+        places.add(int(item) % n_columns)
+    if item in names:
+        places.add(names.index(item))
+    if not places:
+        raise ValueError(f"{parameter} has {item!r}, which is not a column of X.")
+    if len(places) > 1:
+        raise ValueError(
+            f"{parameter} has {item!r}, which is the name of one column of X and the position of "
+            f"another, {names[item]!r}. Pass a list with an item for each column, or name the "
+            "columns with text."
+        )
+    return places.pop()
 
 
 def is_dask(X: Any) -> bool:
@@ -129,6 +152,16 @@ def check_indices(matrix: Any) -> None:
             type(matrix)((matrix.data, matrix.coords), shape=matrix.shape)
     except ValueError as error:
         raise ValueError(f"The sparse matrix has an index out of range: {error}") from error
+
+
+def without_repeats(matrix: Any) -> Any:
+    """A CSR matrix with one entry for each cell, in order."""
+    check_indices(matrix)
+    if matrix.has_canonical_format:
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    return matrix
 
 
 def _from_frame(frame: Any) -> Table:

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from rarefit._kernels.hashing cimport GOLDEN, mix
+from rarefit._kernels.hashing cimport GOLDEN, next_uniform
 from rarefit._kernels.isa cimport Size
 from rarefit._kernels.view cimport weights_of
 
@@ -36,6 +36,7 @@ def draw(
         n_cuts and (scores is None or scores.shape[0] != n)
     ):
         raise ValueError("The rates or scores do not match the labels.")
+    cdef uint64_t state = key * GOLDEN
     cdef vector[Size] rows
     cdef vector[double] chances
     cdef double uniform, chance, spacing = 1 / rates[0]
@@ -43,8 +44,7 @@ def draw(
         for i in range(n):
             if row_weights and row_weights[i] == 0:
                 continue
-            key += 1
-            uniform = <int64_t>(mix(key * GOLDEN) >> 11) * (1.0 / 9007199254740992.0)
+            uniform = next_uniform(&state)
             label = min(<Size>labels[i], rates.shape[0] - 1)
             chance = rates[label]
             if row_weights and chance < 1:

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 
 cdef extern from *:
@@ -10,3 +10,14 @@ cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return bits ^ (bits >> 31)
+
+
+cdef inline uint64_t next_random(uint64_t* state) noexcept nogil:
+    """SplitMix64."""
+    state[0] += GOLDEN
+    return mix(state[0])
+
+
+cdef inline double next_uniform(uint64_t* state) noexcept nogil:
+    """From 0 up to 1."""
+    return <int64_t>(next_random(state) >> 11) * (1.0 / 9007199254740992.0)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 
 ctypedef Py_ssize_t Size
 
@@ -42,7 +42,33 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
         float soft_slopes(float*, const float*, Size, float) const
         void spreads(const float*, const float*, const float*, Size, Size, double, double*) const
 
+    enum:
+        BIN_PANEL
+        SET_BYTES
+        INTERVAL
+        FEW
+        LOW
+        ANY
+
+    struct Split:
+        int32_t feature
+        uint8_t parent, kind, shift
+        int8_t limit
+
+    struct CutRule:
+        float residual_unit, hessian_unit, prior, l2, least_hessian, direction
+
+    cdef cppclass TreePrimitives:
+        void route(const Split*, const uint8_t*, Size, const uint8_t*, Size, uint8_t*) const
+        void add_votes(const uint8_t*, Size, const uint8_t*, Size, int32_t*) const
+        void draw(
+            const int32_t*, float, const float*, float, float, uint32_t, float*, uint64_t*) const
+        void derivatives(float*, float*, Size, double*) const
+        uint32_t best_cut(const uint64_t*, Size, uint64_t, uint64_t, const CutRule*) const
+        void rank(const int32_t*, Size, int32_t*) const
+
     cdef cppclass Primitives:
+        TreePrimitives trees
         NeighbourPrimitives neighbours
         LinearPrimitives[float] linear32
         LinearPrimitives[double] linear64

@@ -21,10 +21,11 @@ numpy_include = run_command(
   py, '-c', 'import numpy; print(numpy.get_include())', check: true
 ).stdout().strip()
 
-kernel_sources = ['_kernels/hashing.pxd']
+kernel_sources = ['_kernels/hashing.pxd', '_kernels/builtins.pxd']
 foreach name : [
   'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'fences', 'draw', 'hinges',
   'points', 'neighbours', 'relevance', 'confidence',
+  'bins', 'forest', 'residuals', 'histograms', 'splits', 'grower', 'booster',
 ]
   kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']
   py.extension_module(
@@ -36,6 +37,7 @@ foreach name : [
     cpp_args: [
       '-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
       '-fno-trapping-math',  # lets loops with a comparison vectorise; no result changes
+      '-funroll-loops',
     ],
     link_with: name == 'isa' ? primitives : [],
     override_options: ['cython_language=cpp'],

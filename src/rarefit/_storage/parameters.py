@@ -29,8 +29,12 @@ _SPLITTERS: dict[str, Any] = {
 
 def to_record(parameters: dict[str, Any]) -> Record:
     record = {name: _describe(value) for name, value in parameters.items()}
-    if hasattr(record["categorical_features"], "tolist"):
-        record["categorical_features"] = record["categorical_features"].tolist()
+    directions: Any = record.get("monotonic_cst")
+    if hasattr(directions, "items"):  # JSON's keys are only text
+        record["monotonic_cst"] = {"pairs": [list(pair) for pair in directions.items()]}
+    for name in record.keys() & {"categorical_features", "monotonic_cst"}:
+        if hasattr(record[name], "tolist"):
+            record[name] = record[name].tolist()
     for name in ("cv", "random_state"):
         try:
             values.encode(record[name], [])
@@ -45,6 +49,8 @@ def to_record(parameters: dict[str, Any]) -> Record:
 
 
 def from_record(record: Record) -> dict[str, Any]:
+    if isinstance(directions := record.get("monotonic_cst"), dict):
+        record = record | {"monotonic_cst": dict(directions["pairs"])}
     return record | {name: _build(record[name]) for name in ("metric", "cv")}
 
 

@@ -44,7 +44,8 @@ def design_effects(scores: Scores, units: Indices) -> Floats:
     for label in np.flatnonzero(scores.class_totals):
         is_member = labels == label
         values = scores.values[is_member, label % scores.values.shape[1]]
-        ranks = np.sort(values).searchsorted(values)  # which no outlier moves
+        order, ranks = values.argsort(), np.empty(len(values))  # which no outlier moves
+        ranks[order] = values[order].searchsorted(values[order])
         own = units[is_member], weights[is_member], scores.variances[is_member]
         sizes = np.bincount(own[0], own[1])
         most = (sizes**2).sum() / own[2].sum()

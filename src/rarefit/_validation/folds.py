@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 from numbers import Integral
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -23,20 +23,32 @@ Result = TypeVar("Result")
 # A model, as its scores of some of the sample's rows.
 Scorer: TypeAlias = Callable[[Indices], Floats]
 
-# Held-out rows of the rarest class that pin a score down to about a percentage point.
-_ENOUGH_HELD_OUT = 1200
 # Training rows on which two models are compared. Their ranks differ little, so a few will do.
 _SHARED_ROWS = 4000
 
 
+class Plan(NamedTuple):
+    """The folds to deal where `cv` does not say."""
+
+    n_folds: int
+    fewest_used: int
+    enough_held_out: int  # rows of the rarest class
+    at_once: int = 1  # a multiple of this is used, so that no thread waits for a last fold
+
+
+_USUAL_PLAN = Plan(USUAL_FOLDS, 1, 1200)  # which pin a score down to about a percentage point
+
+
 class Folds:
-    """The folds that `cv` asks for; or else five, of which few are used if rare rows abound.
+    """The folds that `cv` asks for; or else the plan's, of which few are used if rare rows abound.
 
     A fold that cannot train, for lack of a class, is left out. If the rest do not hold out two
     classes between them, there are none.
     """
 
-    def __init__(self, data: TrainingData, sample: Examples, settings: Settings) -> None:
+    def __init__(
+        self, data: TrainingData, sample: Examples, settings: Settings, plan: Plan = _USUAL_PLAN
+    ) -> None:
         self._sample, self._settings = sample, settings
         self._class_totals = data.class_totals
         # A number for each row, shared by rows that are held out together.
@@ -46,7 +58,7 @@ class Folds:
             self.units = factorize(sample.groups, "groups")[1].astype(np.intp)
         cv = settings.cv
         is_ours = cv is None or isinstance(cv, Integral)
-        splits = self._deal(data) if is_ours else ask_splitter(data, sample, cv, self.units)
+        splits = self._deal(data, plan) if is_ours else ask_splitter(data, sample, cv, self.units)
         folds = [(sample.reweighted(sample.weights * times), test) for times, test in splits]
         folds = [(train, test) for train, test in folds if len(test) and train.class_totals.all()]
         held_out = sum(np.bincount(sample.labels[t], minlength=sample.n_classes) for _, t in folds)
@@ -59,10 +71,10 @@ class Folds:
                 )
             folds = []
         self.trains = [train for train, _ in folds]  # with no weight on the rows held out
-        self._tests = [test for _, test in folds]
+        self.tests = [test for _, test in folds]
 
     def __len__(self) -> int:
-        return len(self._tests)
+        return len(self.tests)
 
     def fit(self, fit_one: Callable[..., Result], *by_fold: Iterable[Any]) -> list[Result]:
         """``fit_one(train, ...)`` for each fold, with that fold's item of each further list."""
@@ -75,11 +87,11 @@ class Folds:
 
     def predict(self, scorers: Sequence[Scorer]) -> Floats:
         """Each fold's values for the rows that it holds out, one fold after another."""
-        return np.concatenate([s(test) for s, test in zip(scorers, self._tests, strict=True)])
+        return np.concatenate([s(test) for s, test in zip(scorers, self.tests, strict=True)])
 
     def held_out(self, values: Floats) -> Scores:
         """Values from `predict`, weighted to stand for the whole table."""
-        sample, rows = self._sample, np.concatenate(self._tests)
+        sample, rows = self._sample, np.concatenate(self.tests)
         labels, times = sample.labels[rows], np.bincount(rows)[rows]
         weights = sample.weights[rows] / times  # a row that is held out many times counts once
         totals = np.bincount(labels, weights, sample.n_classes)
@@ -96,20 +108,21 @@ class Folds:
             return Scores.in_sample(sample, final(np.arange(len(sample))))
         shared = self._settings.rng.permutation(len(sample))[:_SHARED_ROWS]
         theirs, parts = final(shared), []
-        for scorer, train, test in zip(scorers, self.trains, self._tests, strict=True):
+        for scorer, train, test in zip(scorers, self.trains, self.tests, strict=True):
             trained = train.weights[shared] > 0
             values = scorer(np.concatenate([test, shared[trained]]))
             parts.append(align(values[: len(test)], values[len(test) :], theirs[trained]))
         scores = self.held_out(np.concatenate(parts))
-        effects = design_effects(scores, self.units[np.concatenate(self._tests)])
+        effects = design_effects(scores, self.units[np.concatenate(self.tests)])
         effects *= weight_effects(scores) * overfit_effect(scores, theirs, sample.labels[shared])
         return replace(scores, variances=scores.variances * effects[scores.labels])
 
-    def _deal(self, data: TrainingData) -> list[Split]:
+    def _deal(self, data: TrainingData, plan: Plan) -> list[Split]:
         sample, settings = self._sample, self._settings
-        n_folds = n_used = int(settings.cv or USUAL_FOLDS)
+        n_folds = n_used = int(settings.cv or plan.n_folds)
         if not settings.needs_all_folds:
             n_rare = np.minimum(np.bincount(sample.labels), data.effective_rows).min()
-            n_used = min(ceil(_ENOUGH_HELD_OUT * n_folds / n_rare), n_folds)
+            n_used = ceil(plan.enough_held_out * n_folds / n_rare)
+            n_used = min(plan.at_once * ceil(max(n_used, plan.fewest_used) / plan.at_once), n_folds)
         fold_of = deal(sample, self.units, n_folds, settings.rng)
         return [Split(fold_of != k, np.flatnonzero(fold_of == k)) for k in range(n_used)]

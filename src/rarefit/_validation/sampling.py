@@ -9,7 +9,7 @@ from rarefit._data.training import TrainingData
 from rarefit._kernels import threads
 from rarefit._kernels.draw import draw
 from rarefit._logistic import layout
-from rarefit._types import Floats
+from rarefit._types import Floats, Indices
 
 _NO_CUTS = np.zeros(0)
 _FEWEST_ABOVE_A_CUT = 8  # pilot rows; fewer place it too loosely
@@ -53,6 +53,13 @@ def draw_by_score(
     return _join(
         data, data.collect(_draw, seed + 1, rates, _mean_weights(data), coefficients, cuts)
     )
+
+
+def rows_by_class(sample: Examples, most: int, rng: np.random.Generator) -> Indices:
+    """In order, the rows of each class, or a random `most` of them."""
+    by_class = (np.flatnonzero(sample.labels == label) for label in range(sample.n_classes))
+    chosen = [r if len(r) <= most else rng.choice(r, most, False, shuffle=False) for r in by_class]
+    return np.sort(np.concatenate(chosen))
 
 
 def _saves_little(data: TrainingData, sizes: Floats) -> bool:

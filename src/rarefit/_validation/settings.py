@@ -26,6 +26,6 @@ class Settings:
         if self.progress is not None:
             self.progress.total += n_steps
 
-    def advance(self) -> None:
+    def advance(self, n_steps: int = 1) -> None:
         if self.progress is not None:
-            self.progress.update()
+            self.progress.update(n_steps)

@@ -12,6 +12,7 @@ import numpy as np
 
 from rarefit._data.block import UNSEEN, Block
 from rarefit._data.examples import Examples
+from rarefit._data.table import without_repeats
 from rarefit._types import Array, Floats, Indices
 
 _ID_SHARE = 0.75  # of distinct values; in a table of copies, other columns have half at most
@@ -27,13 +28,15 @@ _DEFAULT_ROW = 10
 def find_twins(sample: Examples) -> Indices:
     """Each row's first twin, or itself."""
     block, own = _without_ids(sample.block), np.arange(len(sample))
+    if block.is_sparse:
+        block = replace(block, numbers=without_repeats(block.numbers))
     hashes = block.hashes()
     ordered = np.sort(hashes)
     if (ordered[1:] != ordered[:-1]).all():
         return own
-    _, firsts, places, counts = np.unique(
-        hashes, return_index=True, return_inverse=True, return_counts=True
-    )
+    # As np.unique would give them, whose stable sort takes three times as long.
+    order, starts = hashes.argsort(), np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    firsts, counts = np.minimum.reduceat(order, starts), np.diff(starts, append=len(order))
     labels = sample.labels[firsts]
     usual = np.ones(sample.n_classes)
     for label in np.unique(labels):
@@ -50,7 +53,8 @@ def find_twins(sample: Examples) -> Indices:
         is_excessive = log_excess > np.log(_EXCESS_OF_ONE_ROW)
     is_copied = np.zeros(len(counts), bool)
     is_copied[repeated] = is_excessive
-    return np.where(is_copied[places], firsts[places], own)
+    own[order[is_copied.repeat(counts)]] = firsts[is_copied].repeat(counts[is_copied])
+    return own
 
 
 def _without_ids(block: Block) -> Block:

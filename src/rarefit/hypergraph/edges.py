@@ -8,6 +8,7 @@ import numpy as np
 from rarefit._data.block import UNSEEN, Block
 from rarefit._data.features import Features
 from rarefit._data.target import Target
+from rarefit._regions import regions
 from rarefit._types import Array, Floats, Indices, Labels, Record
 
 
@@ -39,11 +40,10 @@ class Edges:
     ) -> dict[str, Array]:
         """The `leading` columns, then the `chosen` hyperedges."""
         schema, confidences = features.schema, self.confidences[chosen]
-        regions = np.array(["negative", "boundary", "lower"], object)
         ours = leading | {
             "class": target.by_number[self.labels[chosen]],
             "confidence": confidences,
-            "region": regions[(confidences > 0).astype(int) + (confidences == 1)],
+            "region": regions(confidences),
         }
         numbers = zip(schema.numeric, self.numbers[chosen].T, strict=True)
         attributes = {index: schema.shown(index, values) for index, values in numbers}

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarefit._checks import check_count, check_memory, check_number, is_auto
-from rarefit._data.table import is_dask
+from rarefit._checks import check_count, check_memory, check_number, check_sparse_width, is_auto
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._estimator import RareClassifier
@@ -126,10 +125,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         check_count("n_edges", n_edges, 1)
         schema, model = self._fitted.schema, self._fitted.model
         count = min(n_edges, len(model.edges))
-        if not is_dask(X):
-            n_lines = count * (X.shape[0] if hasattr(X, "shape") else len(X))
-            n_bytes = 16 * n_lines * (schema.n_columns + 10)
-            check_memory(n_bytes, f"A table of {n_lines:,} lines", "Explain fewer rows at a time.")
+        self._check_table_size(X, count, schema.n_columns + 10)
         found = np.asarray(self._map(X, partial(deciders, self._fitted, count)))
         has_say = found["share"] > 0
         rows, found = np.nonzero(has_say)[0], found[has_say]
@@ -150,12 +146,8 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
             raise ValueError(f"min_confidence must be from 0 to 1, not {self.min_confidence!r}.")
 
     def _train(self, data: TrainingData, settings: Settings) -> tuple[Hypergraph, Scores | None]:
-        if data.schema.is_sparse and data.schema.n_columns > WIDEST_SPARSE:
-            raise ValueError(
-                f"HypergraphClassifier takes sparse input of up to {WIDEST_SPARSE} columns, not "
-                f"{data.schema.n_columns}. Use MetricLogisticRegression, or reduce the columns "
-                "first, for instance with TruncatedSVD."
-            )
+        if data.schema.is_sparse:
+            check_sparse_width(type(self).__name__, data.schema.n_columns, WIDEST_SPARSE)
         max_edges = None if is_auto(self.max_edges) else int(self.max_edges)
         if max_edges is not None and max_edges < data.n_classes:
             raise ValueError(f"max_edges={max_edges} is too few for {data.n_classes} classes.")

@@ -8,8 +8,6 @@ namespace {
 
 using rarefit::PANEL;
 using rarefit::Size;
-using Floats = Vec<float>;
-constexpr int LANES = WIDTH<float>;
 
 // Differences are squared directly: the usual |a|² + |b|² - 2ab loses the digits of near points.
 template <int QUERIES>

@@ -1,5 +1,6 @@
 // Compiled once per instruction set, with TABLE as that set's name.
 #include "linear.hpp"
 #include "neighbours.hpp"
+#include "trees.hpp"
 
-const rarefit::Primitives rarefit::TABLE = {LINEAR<float>, LINEAR<double>, NEIGHBOURS};
+const rarefit::Primitives rarefit::TABLE = {LINEAR<float>, LINEAR<double>, NEIGHBOURS, TREES};

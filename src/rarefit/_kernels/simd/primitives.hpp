@@ -75,10 +75,60 @@ struct NeighbourPrimitives {
                     double factor, double *out);
 };
 
+constexpr int BIN_PANEL = 256;  // rows whose bins lie together, as [panel, feature, row]
+constexpr int SET_BYTES = 32;   // a bit for each bin
+
+// A split moves the rows of leaf `parent` whose bin is in its set to a new leaf. Its kind is the
+// quickest test for that set. All but the first use the split's table, of SET_BYTES.
+enum SetKind : uint8_t {
+    INTERVAL,  // int8_t(bin + shift) > limit; so 255 wraps round to 0
+    FEW,       // bins below 15: table[bin] is the new leaf, or 0
+    LOW,       // bins below 128: bit bin / 16 of table[bin % 16]
+    ANY,       // as LOW, with the other bins in the table's second half
+};
+struct Split {
+    int32_t feature;
+    uint8_t parent, kind, shift;
+    int8_t limit;
+};
+
+// A sum of rows is one integer: the residuals in its high half, and the Hessians in its low half.
+struct CutRule {
+    float residual_unit, hessian_unit;
+    float prior, l2;      // a leaf's value is shrunk towards the prior
+    float least_hessian;  // on each side
+    float direction;      // the sign that the right side's value less the left's must have, or 0
+};
+
+// The first two work on the first n rows of a panel, and may touch the rest of it.
+struct TreePrimitives {
+    // Each row's leaf. Split k makes leaf k + 1.
+    void (*route)(const Split *splits, const uint8_t *tables, Size n_splits, const uint8_t *panel,
+                  Size n, uint8_t *leaves);
+    // scores[i] += the 16-bit vote of leaves[i]. Each 16 leaves have 16 low bytes, then 16 high.
+    void (*add_votes)(const uint8_t *votes, Size n_leaves, const uint8_t *leaves, Size n,
+                      int32_t *scores);
+    // Draws from a whole panel, and sets the bits of the rows in `drawn`. Class 0's weights are
+    // negative. With e the odds of the wrong class, at most 1 and to within 13%, a row's chance is
+    // rate * |weight| * max(e, floor * sqrt(e)), which may pass 1.
+    void (*draw)(const int32_t *scores, float unit, const float *weights, float rate, float floor,
+                 uint32_t key, float *chances, uint64_t *drawn);
+    // In place and padded: from log-odds and weights to the log-likelihood's Hessians and residuals.
+    // Writes the sums of |residual|, Hessian and residual².
+    void (*derivatives)(float *scores, float *weights, Size n, double *sums);
+    // The best of n <= 256 cuts, whose left sides sum to lefts[i] - less: the float bits of its
+    // gain, with i as the low byte. lefts is padded by 16.
+    uint32_t (*best_cut)(const uint64_t *lefts, Size n, uint64_t less, uint64_t total,
+                         const CutRule *rule);
+    // ranks[i] = how many of n <= 256 keys are below keys[i]; both are padded.
+    void (*rank)(const int32_t *keys, Size n, int32_t *ranks);
+};
+
 struct Primitives {
     LinearPrimitives<float> linear32;
     LinearPrimitives<double> linear64;
     NeighbourPrimitives neighbours;
+    TreePrimitives trees;
 };
 
 extern const Primitives baseline, avx2, avx512;

@@ -40,6 +40,9 @@ template <class T> constexpr bool SINGLE = std::is_same_v<T, float>;
 template <class T> using Vec = typename Pack<T, WIDTH<T>>::type;
 template <class T> using Int = std::conditional_t<SINGLE<T>, int32_t, int64_t>;
 template <class T> using Bits = Vec<std::make_unsigned_t<Int<T>>>;
+using Floats = Vec<float>;
+using Bytes = Vec<int8_t>;
+constexpr int LANES = WIDTH<float>;
 
 template <class T> INLINE Vec<T> splat(T value) { return value - Vec<T>{}; }
 
@@ -145,6 +148,23 @@ INLINE Vec<float> root(Vec<float> x) {
     return X86(sqrt_ps, x);
 #else
     return vsqrtq_f32(x);
+#endif
+}
+
+// table[index % 16] in each lane, or 0 where the index is negative.
+INLINE Bytes look_up(const uint8_t *table, Bytes index) {
+#if defined(__AVX512F__)
+    __m512i tables = _mm512_maskz_broadcast_i32x4(-1, _mm_loadu_si128((const __m128i *)table));
+    return (Bytes)_mm512_shuffle_epi8(tables, (__m512i)index);
+#elif defined(__AVX2__)
+    __m256i tables = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
+    return (Bytes)_mm256_shuffle_epi8(tables, (__m256i)index);
+#elif defined(__aarch64__)
+    return (Bytes)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)index & 0x8F);
+#else
+    Bytes found;
+    for (int lane = 0; lane < BYTES; lane++) found[lane] = table[index[lane] & 15];
+    return found & (index >= 0);
 #endif
 }
 

@@ -1,0 +1,8 @@
+from rarefit._types import Array, Mask
+
+def best_split(
+    histogram: Array,
+    rule: dict[str, float],
+    category_rule: dict[str, float] | None = None,
+    place: float = -1,
+) -> tuple[float, Mask, int]: ...
