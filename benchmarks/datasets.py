@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.model_selection import train_test_split
 
 DATA = Path(__file__).parent / "data"
 LARGE_TABLES = ["letter_h", "bank", "census", "credit", "endgame8", "fars", "flights", "tv_churn"]
@@ -32,6 +33,24 @@ def load(name):
     [path] = DATA.glob(f"*/{name}.parquet")
     frame = pd.read_parquet(path)
     return frame.drop(columns="target"), frame["target"].to_numpy()
+
+
+def split(name, most_rows=None):
+    """A large table, or a sample of it, as X, new X, y and new y, with 30% of the rows new."""
+    X, y = load(name)
+    if most_rows and most_rows < len(y):
+        X, _, y, _ = train_test_split(X, y, train_size=most_rows, stratify=y, random_state=0)
+    return train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+
+
+def trends_and_interactions(n_rows, *, rate=0.02, seed=0):
+    """Thirty float32 columns: twelve trends, a product, a corner, a wave, a bowl, and noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, 30), "float32")
+    scores = X[:, :12] @ rng.normal(0, 0.35, 12).astype("float32") + 0.8 * X[:, 12] * X[:, 13]
+    scores += 1.2 * ((X[:, 14] > 0.5) & (X[:, 15] < 0))
+    scores += 0.6 * np.sin(2 * X[:, 16]) + 0.3 * X[:, 17] ** 2
+    return X, _noisy_labels(scores[:, np.newaxis], rate, rng)
 
 
 def correlated(n_rows, n_columns, dtype="float64", *, rate=0.03, n_classes=2, seed=0):

@@ -23,7 +23,12 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks import datasets
 from benchmarks.speed.peers import encoded
-from rarefit import HypergraphClassifier, InfeasibleConstraintError, MetricLogisticRegression
+from rarefit import (
+    BoostedHypergraphClassifier,
+    HypergraphClassifier,
+    InfeasibleConstraintError,
+    MetricLogisticRegression,
+)
 from rarefit._decision.curve import Curve
 from rarefit._decision.limits import limited_cut
 from rarefit._decision.scores import Scores
@@ -39,7 +44,11 @@ from rarefit.metrics import (
     get_metric,
 )
 
-OURS = {"linear": MetricLogisticRegression, "hypergraph": HypergraphClassifier}
+OURS = {
+    "linear": MetricLogisticRegression,
+    "hypergraph": HypergraphClassifier,
+    "boosted": BoostedHypergraphClassifier,
+}
 LIMITS = {
     "precision 0.5": RecallAtPrecision(0.5),
     "precision 0.8": RecallAtPrecision(0.8),

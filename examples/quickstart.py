@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from rarefit import HypergraphClassifier, MetricLogisticRegression
+from rarefit import BoostedHypergraphClassifier, HypergraphClassifier, MetricLogisticRegression
 from rarefit.metrics import gmean_score
 
 DATA = Path(__file__).resolve().parent.parent / "benchmarks" / "data"
@@ -26,7 +26,7 @@ def models():
     encoder = make_column_transformer(text, remainder=StandardScaler())
     yield "plain logistic regression", make_pipeline(encoder, LogisticRegression(max_iter=1000))
     # These take the data frame as it is.
-    for Classifier in (MetricLogisticRegression, HypergraphClassifier):
+    for Classifier in (MetricLogisticRegression, HypergraphClassifier, BoostedHypergraphClassifier):
         for metric in ("gmean", "f1"):
             yield f"{Classifier.__name__}({metric!r})", Classifier(metric)
 
@@ -38,7 +38,7 @@ for name, question in TASKS.items():
         X, y, test_size=0.2, stratify=y, random_state=0
     )
     print(f"\n{question} {len(X):,} rows, {X.shape[1]} columns, {y.mean():.0%} positive")
-    print(f"{'':34}{'G-mean':>8}{'F1':>8}{'recall':>8}{'fit time':>11}")
+    print(f"{'':38}{'G-mean':>8}{'F1':>8}{'recall':>8}{'fit time':>11}")
     for label, model in models():
         started = perf_counter()
         model.fit(X_train, y_train)
@@ -47,4 +47,4 @@ for name, question in TASKS.items():
         scores = (
             f"{score(y_test, called):8.3f}" for score in (gmean_score, f1_score, recall_score)
         )
-        print(f"{label:34}{''.join(scores)}{milliseconds:8.0f} ms")
+        print(f"{label:38}{''.join(scores)}{milliseconds:8.0f} ms")

@@ -21,6 +21,7 @@ FAMILIES = {
     "svm": ("SVM", "tab:purple"),
     "balanced": ("Balanced forest", "tab:olive"),
     "lightgbm": ("LightGBM", "tab:orange"),
+    "catboost": ("CatBoost", "tab:cyan"),
 }
 
 
@@ -35,6 +36,7 @@ def boolean_f1(truth, called):
 
 
 def peers():
+    from catboost import CatBoostClassifier
     from imblearn.ensemble import BalancedRandomForestClassifier
     from imblearn.over_sampling import SMOTE, RandomOverSampler
     from imblearn.under_sampling import RandomUnderSampler
@@ -80,12 +82,17 @@ def peers():
         "lightgbm_balanced": [clone(boosting).set_params(class_weight="balanced")],
         "lightgbm_tuned_gmean": [tuned(boosting, "gmean")],
         "lightgbm_tuned_f1": [tuned(boosting, "f1")],
+        "catboost": [CatBoostClassifier(thread_count=1, verbose=0, allow_writing_files=False)],
     }
     return {name: common.prepared(*parts) for name, parts in steps.items()}
 
 
 def defaults(n_threads=1):
-    kinds = {"linear": rarefit.MetricLogisticRegression, "hypergraph": rarefit.HypergraphClassifier}
+    kinds = {
+        "linear": rarefit.MetricLogisticRegression,
+        "hypergraph": rarefit.HypergraphClassifier,
+        "boosted": rarefit.BoostedHypergraphClassifier,
+    }
     return {
         f"{name}_{metric}": kind(metric=metric, n_threads=n_threads)
         for name, kind in kinds.items()
@@ -94,10 +101,10 @@ def defaults(n_threads=1):
 
 
 def against_best_peer(result, metric):
-    """Our two estimators beside each set's best peer, picked with hindsight; worst gap first."""
+    """Our estimators beside each set's best peer, picked with hindsight; worst gap first."""
     table = result.table(metric)
     theirs = table[list(peers())]
-    ours = table[[f"linear_{metric}", f"hypergraph_{metric}"]]
+    ours = table[[f"linear_{metric}", f"hypergraph_{metric}", f"boosted_{metric}"]]
     best = theirs.max(axis=1)
     columns = {"Best peer": theirs.idxmax(axis=1), "Its score": best}
     return ours.assign(**columns, Gap=ours.max(axis=1) - best).sort_values("Gap")
@@ -112,7 +119,7 @@ def against_recorded(result):
         common.TITLES[metric]: result.means(metric) - by_peer[metric].mean()
         for metric in (*METRICS, "roc_auc")
     }
-    return pd.DataFrame(gaps).loc[list(peers())].rename_axis("peer")
+    return pd.DataFrame(gaps).loc[list(by_peer.groups)].rename_axis("peer")
 
 
 def save_quality_against_time(result, options):

@@ -3,10 +3,16 @@
 import argparse
 import warnings
 
-from benchmarks.speed import hypergraph, large, linear, measure, sweep
+from benchmarks.speed import boosted, hypergraph, large, linear, measure, sweep
 from rarefit._kernels import isa, threads
 
-SECTIONS = {**linear.SECTIONS, **hypergraph.SECTIONS, **large.SECTIONS, **sweep.SECTIONS}
+SECTIONS = {
+    **linear.SECTIONS,
+    **hypergraph.SECTIONS,
+    **boosted.SECTIONS,
+    **large.SECTIONS,
+    **sweep.SECTIONS,
+}
 USUAL = [*linear.SECTIONS, *hypergraph.SECTIONS]
 
 

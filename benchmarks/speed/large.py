@@ -17,10 +17,14 @@ from distributed import Client, wait
 from benchmarks import datasets
 from benchmarks.speed import peers
 from benchmarks.speed.measure import Line, best_time, fit_race, race, synthetic
-from rarefit import HypergraphClassifier, MetricLogisticRegression
+from rarefit import BoostedHypergraphClassifier, HypergraphClassifier, MetricLogisticRegression
 from rarefit.metrics import gmean_score
 
-ESTIMATORS = {"linear": MetricLogisticRegression, "hypergraph": HypergraphClassifier}
+ESTIMATORS = {
+    "linear": MetricLogisticRegression,
+    "hypergraph": HypergraphClassifier,
+    "boosted": BoostedHypergraphClassifier,
+}
 
 
 def cluster(memory_limit):

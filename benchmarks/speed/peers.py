@@ -5,6 +5,7 @@ import platform
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
@@ -64,6 +65,27 @@ def forest():
 
     codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
     return encoded(BalancedRandomForestClassifier(n_jobs=-1, random_state=0), codes)
+
+
+def boosters(X):
+    """At their defaults, with native categories and every core.
+
+    CatBoost has 300 trees, not 1,000, where those would take it many minutes.
+    """
+    from catboost import CatBoostClassifier
+    from lightgbm import LGBMClassifier
+    from xgboost import XGBClassifier
+
+    nominal = list(X.select_dtypes("category")) if hasattr(X, "columns") else []
+    n_trees = 300 if len(X) * (1 + len(nominal)) > 400_000 else None
+    return {
+        "LightGBM": LGBMClassifier(verbose=-1),
+        "XGBoost": XGBClassifier(enable_categorical=True),
+        "HistGradientBoosting": HistGradientBoostingClassifier(random_state=0),
+        "CatBoost": CatBoostClassifier(
+            n_trees, cat_features=nominal, verbose=0, allow_writing_files=False
+        ),
+    }
 
 
 def searches(points, labels, queries):

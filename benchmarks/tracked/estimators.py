@@ -1,12 +1,23 @@
 import numpy as np
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from benchmarks import datasets
-from rarefit import HypergraphClassifier, MetricLogisticRegression, ValueDifferenceEncoder, papers
+from rarefit import (
+    BoostedHypergraphClassifier,
+    HypergraphClassifier,
+    MetricLogisticRegression,
+    ValueDifferenceEncoder,
+    papers,
+)
 
 from . import rows
 
-MODELS = {"linear": MetricLogisticRegression, "hypergraph": HypergraphClassifier}
+MODELS = {
+    "linear": MetricLogisticRegression,
+    "hypergraph": HypergraphClassifier,
+    "boosted": BoostedHypergraphClassifier,
+}
 TABLES = {
     "small": lambda: datasets.correlated(1000, 20, rate=0.1),
     "float32": lambda: datasets.correlated(rows(10**6), 50, "float32"),
@@ -39,7 +50,7 @@ class Predict:
     param_names = "model", "columns"
 
     def setup(self, model, columns):
-        self.X, y = datasets.correlated(rows(500_000 if model == "linear" else 50_000), columns)
+        self.X, y = datasets.correlated(rows(50_000 if model == "hypergraph" else 500_000), columns)
         self.model = MODELS[model]().fit(self.X[:10_000], y[:10_000])
 
     def time_all_rows(self, model, columns):
@@ -96,3 +107,27 @@ class Quality:
         return 1 - float(np.mean(scores))
 
     track_suite_shortfall.unit = "1 - score"
+
+
+class LargeTables:
+    """The boosted model, on the large tables that the repository holds."""
+
+    params = [name for name in datasets.LARGE_TABLES if name not in datasets.IN_EMPULSE]
+    param_names = ["table"]
+
+    def setup(self, table):
+        self.X, self.new, self.y, self.truth = datasets.split(table, rows(400_000))
+
+    def chances(self):
+        return BoostedHypergraphClassifier().fit(self.X, self.y).predict_proba(self.new)[:, 1]
+
+    def time_fit_and_predict(self, table):
+        self.chances()
+
+    def peakmem_fit_and_predict(self, table):
+        self.chances()
+
+    def track_precision_shortfall(self, table):
+        return 1 - average_precision_score(self.truth, self.chances())
+
+    track_precision_shortfall.unit = "1 - average precision"

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from rarefit._data import columns
 from rarefit._data.columns import Column
-from rarefit._data.series import from_series
+from rarefit._data.series import from_categories, from_series
 
 # Up to here, copying a numeric frame is quicker than visiting its columns.
 _SHORT_FRAME_ROWS = 8192
@@ -79,6 +79,8 @@ def read_table(X: Any) -> Table:
     """Wrap X, sharing its memory wherever the kernels can read it as it is."""
     if isinstance(X, np.ndarray):
         return _from_array(X)
+    if nw.dependencies.is_pandas_dataframe(X):
+        return _from_pandas(X)
     if sparse.issparse(X):
         return _from_sparse(X)
     if (pa := nw.dependencies.get_pyarrow()) and isinstance(X, pa.RecordBatch):
@@ -164,26 +166,47 @@ def without_repeats(matrix: Any) -> Any:
     return matrix
 
 
+def _from_pandas(frame: Any) -> Table:
+    """Numbers and categories are read natively, since narwhals takes 0.2 ms to wrap a column."""
+    n_rows, n_columns = frame.shape
+    names = frame.columns.tolist()
+    table = Table(n_rows, n_columns, names=names, backend="pandas")
+    if len(set(names)) < n_columns:
+        nw.from_native(frame)  # whose error names the repeats
+    table.matrix, table.narrow_dtypes = _pandas_matrix(frame, _is_short(table))
+    if table.matrix is None:
+        table.columns = [_pandas_column(series, name) for name, series in frame.items()]
+    return table
+
+
+def _pandas_column(series: Any, name: object) -> Column:
+    if _is_plain(series.dtype):
+        return series.to_numpy()
+    if hasattr(series.dtype, "categories"):
+        return from_categories(series.array.codes, series.dtype.categories, name)
+    return from_series(nw.from_native(series, series_only=True), name)
+
+
+def _is_short(table: Table) -> bool:
+    return (
+        table.n_rows <= _SHORT_FRAME_ROWS and table.n_rows * table.n_columns <= _SHORT_FRAME_CELLS
+    )
+
+
 def _from_frame(frame: Any) -> Table:
     """Plain numeric columns are read natively.
 
-    With 150 of them, a narwhals series for each takes 35 ms in pandas, 9 in Arrow and 3 in
-    Polars, against 0.5 here. Its schema alone would at least double the time for a short frame.
+    With 150 of them, a narwhals series for each takes 9 ms in Arrow and 3 in Polars, against 0.5
+    here. Its schema alone would at least double the time for a short frame.
     """
     n_rows, n_columns = frame.shape
     names, native, library = frame.columns, frame.to_native(), frame.implementation
     table = Table(n_rows, n_columns, names=names, backend=library.value)
-    is_short = n_rows <= _SHORT_FRAME_ROWS and n_rows * n_columns <= _SHORT_FRAME_CELLS
     plain: list[Column | None] = [None] * n_columns
-    if library.is_pandas():
-        table.matrix, table.narrow_dtypes = _pandas_matrix(native, is_short)
-        if table.matrix is not None:
-            return table
-        plain = [s.to_numpy() if _is_plain(s.dtype) else None for _, s in native.items()]
-    elif library.is_polars():
+    if library.is_polars():
         dtypes = native.dtypes
         kinds = {dtype: str(dtype).lower() for dtype in set(dtypes)}
-        if is_short and len(kinds) == 1:
+        if _is_short(table) and len(kinds) == 1:
             matrix = _read_plain(native, kinds[dtypes[0]], list)
             if isinstance(matrix, np.ndarray):
                 table.matrix = matrix
@@ -217,10 +240,9 @@ def _is_plain(dtype: Any) -> bool:
 def _pandas_matrix(frame: Any, is_short: bool) -> tuple[Any, dict[int, Any]]:
     """A numeric frame's `matrix` and `narrow_dtypes`, if that takes a small, exact copy or none."""
     dtypes = frame.dtypes.to_numpy()
-    distinct = set(dtypes)
-    if not (frame.size and all(map(_is_plain, distinct))):
+    if not (frame.size and all(map(_is_plain, dtypes))):
         return None, {}
-    if len(distinct) == 1 and (is_short or _is_one_block(frame)):
+    if len(set(dtypes)) == 1 and (is_short or _is_one_block(frame)):
         return frame.to_numpy(), {}
     if not is_short:
         return None, {}

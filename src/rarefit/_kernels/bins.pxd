@@ -6,6 +6,7 @@ from rarefit._kernels.view cimport BlockView
 cdef enum:
     N_BINS = 256
     GAP_BIN = 0
+    CACHE_LINE = 64  # bytes; panels start on one, or half of their vectors would span two
 
 
 cdef class Binner:

@@ -63,6 +63,13 @@ cdef class Binner:
         self.first_steps = (1 << (np.frexp(last_bins)[1] - 1)).astype(np.uint8)
         self.n_features = len(cuts) + len(sources)
 
+    def zeros(self, Size n_rows):
+        """Panels for that many rows."""
+        size = (n_rows + BIN_PANEL - 1) // BIN_PANEL * self.n_features * BIN_PANEL
+        room = np.zeros(size + CACHE_LINE, np.uint8)
+        first = -room.ctypes.data % CACHE_LINE
+        return room[first:first + size].reshape(-1, self.n_features, BIN_PANEL)
+
     def bin(self, BlockView view not None, Size start, Size stop, uint8_t[:, :, ::1] out not None):
         """Fill `out`, [panel, feature, row]. Returns a row that is not finite, or else -1."""
         self.check(view, start, stop)

@@ -9,7 +9,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from rarefit._kernels.bins cimport Binner
+from rarefit._kernels.bins cimport CACHE_LINE, Binner
 from rarefit._kernels.builtins cimport popcount, trailing_zeros
 from rarefit._kernels.isa cimport ANY, BIN_PANEL, FEW, INTERVAL, LOW, SET_BYTES, active
 from rarefit._kernels.view cimport BlockView
@@ -20,10 +20,12 @@ import numpy as np
 VOTE_UNIT = 1.0 / VOTES_PER_UNIT
 
 
-cdef void choose_test(
-    const uint8_t* members, Size fresh, Split* split, uint8_t* table
-) noexcept nogil:
-    """Give a split to leaf `fresh` the quickest test for its set, and fill its table of zeros."""
+cdef inline int32_t fourfold(uint8_t byte) noexcept nogil:
+    return <int32_t>(byte * 0x01010101U)
+
+
+cdef void choose_test(const uint8_t* members, Split* split, uint8_t* table) noexcept nogil:
+    """Give a split the quickest test for its set, and fill its table of zeros."""
     cdef uint64_t words[4]
     cdef uint64_t firsts
     cdef int i, member = 0, n_runs = 0, n_members = 0
@@ -34,16 +36,18 @@ cdef void choose_test(
         n_members += popcount(words[i])
         if firsts:
             member = 64 * i + trailing_zeros(firsts)
-    if n_runs == 1:  # shifted so as to end at the top of the signed range
-        split.kind, split.shift, split.limit = INTERVAL, 128 - member - n_members, 127 - n_members
-        return
     split.kind = ANY if words[2] | words[3] else LOW if words[0] >> 15 | words[1] else FEW
+    # FEW is as quick, and a column's splits are better of one kind, which the processor predicts.
+    if n_runs == 1 and split.kind != FEW:
+        split.kind = INTERVAL  # shifted so as to end at the top of the signed range
+        split.shift, split.limit = fourfold(128 - member - n_members), fourfold(127 - n_members)
+        return
     for i in range(4):
         while words[i]:
             member = 64 * i + trailing_zeros(words[i])
             words[i] &= words[i] - 1
             table[member // 128 * 16 + member % 16] |= (
-                fresh if split.kind == FEW else 1 << member // 16 % 8)
+                255 if split.kind == FEW else 1 << member // 16 % 8)
 
 
 cdef void tally_panel(const uint8_t* leaves, const float* weights, double* sums) noexcept nogil:
@@ -105,7 +109,8 @@ cdef class Forest:
         cdef uint8_t[:, ::1] sets_out = sets
         cdef int16_t[::1] votes_out = votes
         for k in range(n):
-            features_out[k], parents_out[k] = self.splits[k].feature, self.splits[k].parent
+            features_out[k] = self.splits[k].feature
+            parents_out[k] = self.splits[k].parent & 255
             memcpy(&sets_out[k, 0], &self.sets[k * SET_BYTES], SET_BYTES)
         for k in range(votes_out.shape[0]):
             votes_out[k] = self.votes[k]
@@ -133,14 +138,15 @@ cdef class Forest:
         result = np.zeros(stop - start + BIN_PANEL, np.int32)
         cdef int32_t[::1] out = result
         cdef uint8_t leaves[BIN_PANEL]
-        cdef vector[uint8_t] panel = vector[uint8_t](self.n_features * BIN_PANEL)
+        cdef vector[uint8_t] room = vector[uint8_t](self.n_features * BIN_PANEL + CACHE_LINE)
+        cdef uint8_t* panel = room.data() + -<size_t>room.data() % <size_t>CACHE_LINE
         cdef Size tree, n, first = start, bad = -1
         with nogil:
             while first < stop and bad < 0:
                 n = min(stop - first, <Size>BIN_PANEL)
-                bad = binner.fill(view, first, n, panel.data())
+                bad = binner.fill(view, first, n, panel)
                 for tree in range(self.n_trees):
-                    self.add_votes(tree, panel.data(), n, leaves, &out[first - start])
+                    self.add_votes(tree, panel, n, leaves, &out[first - start])
                 first += n
         return result[:stop - start], bad
 
@@ -175,11 +181,9 @@ cdef class Forest:
         return result.sum(2)
 
     cdef void add_split(self, Size feature, Size parent, const uint8_t* members) noexcept nogil:
-        self.splits.push_back(Split(feature, parent, ANY, 0, 0))
+        self.splits.push_back(Split(feature, ANY, fourfold(parent), 0, 0))
         self.tables.resize(self.sets.size() + <size_t>SET_BYTES)
-        choose_test(
-            members, self.splits.size() - self.first_splits.back(), &self.splits.back(),
-            &self.tables[self.sets.size()])
+        choose_test(members, &self.splits.back(), &self.tables[self.sets.size()])
         self.sets.insert(self.sets.end(), members, members + <Size>SET_BYTES)
 
     cdef void end_tree(self, const int16_t* votes) noexcept nogil:

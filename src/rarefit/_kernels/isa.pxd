@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 ctypedef Py_ssize_t Size
 
@@ -51,9 +51,7 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
         ANY
 
     struct Split:
-        int32_t feature
-        uint8_t parent, kind, shift
-        int8_t limit
+        int32_t feature, kind, parent, shift, limit
 
     struct CutRule:
         float residual_unit, hessian_unit, prior, l2, least_hessian, direction

@@ -7,7 +7,7 @@ minimal variance sampling. With a rare class most rows are surely negative, so f
 cimport cython
 from libc.string cimport memcpy
 
-from rarefit._kernels.bins cimport N_BINS
+from rarefit._kernels.bins cimport CACHE_LINE, N_BINS
 from rarefit._kernels.builtins cimport prefetch, trailing_zeros
 from rarefit._kernels.forest cimport VOTES_PER_UNIT
 from rarefit._kernels.isa cimport BIN_PANEL, active
@@ -18,7 +18,6 @@ import numpy as np
 cdef enum:
     WORDS = 4  # of 64 bits, with a bit for each row of a panel
     AT_ONCE = 4  # features, whose places fill a word
-    CACHE_LINE = 64
 
 # Of the Hessian's root: the least part in a row's chance, which bounds the weights of easy rows.
 cdef float HESSIAN_SHARE = 0.1

@@ -108,8 +108,8 @@ class Binning:
 
     def bin(self, block: Block, start: int, stop: int, n_threads: int | None) -> Array:
         """[panel, feature, row]: some rows' bins, and zeros to fill the last panel."""
-        bins = np.zeros((-(-(stop - start) // PANEL_ROWS), len(self), PANEL_ROWS), np.uint8)
         view, kernel = block.view, self.kernel
+        bins = kernel.zeros(stop - start)
 
         def fill(panels: tuple[int, int]) -> None:
             first, last = (min(start + panel * PANEL_ROWS, stop) for panel in panels)

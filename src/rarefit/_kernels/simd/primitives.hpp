@@ -80,16 +80,15 @@ constexpr int SET_BYTES = 32;   // a bit for each bin
 
 // A split moves the rows of leaf `parent` whose bin is in its set to a new leaf. Its kind is the
 // quickest test for that set. All but the first use the split's table, of SET_BYTES.
-enum SetKind : uint8_t {
+enum SetKind {
     INTERVAL,  // int8_t(bin + shift) > limit; so 255 wraps round to 0
-    FEW,       // bins below 15: table[bin] is the new leaf, or 0
+    FEW,       // bins below 15: table[bin] is 255, or 0
     LOW,       // bins below 128: bit bin / 16 of table[bin % 16]
     ANY,       // as LOW, with the other bins in the table's second half
 };
 struct Split {
-    int32_t feature;
-    uint8_t parent, kind, shift;
-    int8_t limit;
+    int32_t feature, kind;
+    int32_t parent, shift, limit;  // each is a byte four times, which a load alone can broadcast
 };
 
 // A sum of rows is one integer: the residuals in its high half, and the Hessians in its low half.

@@ -14,45 +14,46 @@ using Unsigned = Vec<uint8_t>;
 template <size_t... I> constexpr Ints lane_numbers(std::index_sequence<I...>) { return Ints{I...}; }
 constexpr Ints LANE = lane_numbers(std::make_index_sequence<LANES>{});
 
+INLINE Bytes bytes_of(int32_t four) { return (Bytes)splat<int32_t>(four); }
+
 // The leaves of COUNT vectors of rows stay in registers while every split passes over them.
 template <int COUNT>
 INLINE void route_strip(const rarefit::Split *splits, const uint8_t *table, Size n_splits,
                         const uint8_t *panel, uint8_t *out) {
     static constexpr uint8_t BIT[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    Unsigned leaves[COUNT] = {}, fresh = {};
+    Bytes leaves[COUNT] = {}, fresh = {};
     for (Size k = 0; k < n_splits; k++, table += rarefit::SET_BYTES) {
         const rarefit::Split &split = splits[k];
         const uint8_t *bins = panel + Size(split.feature) * BIN_PANEL;
         fresh += 1;
-        auto move = [&](auto target) __attribute__((always_inline)) {
+        auto move = [&](auto is_member) __attribute__((always_inline)) {
             // Volatile, or GCC does the branches' comparisons first, and runs out of registers.
-            const Unsigned parent = splat<uint8_t>(*(const volatile uint8_t *)&split.parent);
+            const Bytes parent = bytes_of(*(const volatile int32_t *)&split.parent);
 #pragma GCC unroll 8
             for (int v = 0; v < COUNT; v++) {
-                Unsigned moved = target((Bytes)load(bins + v * BYTES));
-                leaves[v] = max(leaves[v], moved & (Unsigned)(leaves[v] == parent));
+                Bytes moves = is_member((Bytes)load(bins + v * BYTES)) & (leaves[v] == parent);
+                leaves[v] = blend(moves, fresh, leaves[v]);
             }
         };
-        auto where_set = [&](Bytes bits, Bytes bin) __attribute__((always_inline)) {
+        auto has_bit = [&](Bytes bits, Bytes bin) __attribute__((always_inline)) {
             Bytes bit = look_up(BIT, (Bytes)((Vec<uint16_t>)bin >> 4) & 15);
-            return (Unsigned)((bits & bit) == bit) & fresh;
+            return (bits & bit) == bit;
         };
-        if (split.kind == rarefit::INTERVAL)
+        if (split.kind == rarefit::INTERVAL) {
+            const Unsigned shift = (Unsigned)bytes_of(split.shift);
+            move([&](Bytes bin) { return (Bytes)((Unsigned)bin + shift) > bytes_of(split.limit); });
+        } else if (split.kind == rarefit::FEW) {
+            const Unsigned last = splat<uint8_t>(15);
+            move([&](Bytes bin) { return look_up(table, (Bytes)min((Unsigned)bin, last)); });
+        } else if (split.kind == rarefit::LOW) {
+            move([&](Bytes bin) { return has_bit(look_up(table, bin), bin); });
+        } else {
             move([&](Bytes bin) {
-                return (Unsigned)((Bytes)((Unsigned)bin + split.shift) > split.limit) & fresh;
+                return has_bit(look_up(table, bin) | look_up(table + 16, bin ^ -128), bin);
             });
-        else if (split.kind == rarefit::FEW)
-            move([&](Bytes bin) {
-                return (Unsigned)look_up(table, (Bytes)min((Unsigned)bin, splat<uint8_t>(15)));
-            });
-        else if (split.kind == rarefit::LOW)
-            move([&](Bytes bin) { return where_set(look_up(table, bin), bin); });
-        else
-            move([&](Bytes bin) {
-                return where_set(look_up(table, bin) | look_up(table + 16, bin ^ -128), bin);
-            });
+        }
     }
-    for (int v = 0; v < COUNT; v++) store(out + v * BYTES, leaves[v]);
+    for (int v = 0; v < COUNT; v++) store(out + v * BYTES, (Unsigned)leaves[v]);
 }
 
 void route(const rarefit::Split *splits, const uint8_t *tables, Size n_splits,
@@ -63,21 +64,28 @@ void route(const rarefit::Split *splits, const uint8_t *tables, Size n_splits,
         route_strip<COUNT>(splits, tables, n_splits, panel + i, leaves + i);
 }
 
-void add_votes(const uint8_t *votes, Size n_leaves, const uint8_t *leaves, Size n,
-               int32_t *__restrict scores) {
-    for (Size i = 0; i < n; i += BYTES) {
-        const Bytes leaf = (Bytes)load(leaves + i);
-        Bytes low = look_up(votes, leaf), high = look_up(votes + 16, leaf), last = splat<int8_t>(15);
-        for (Size first = 16; first < n_leaves; first += 16, last += 16) {
-            low = leaf > last ? look_up(votes + 2 * first, leaf) : low;
-            high = leaf > last ? look_up(votes + 2 * first + 16, leaf) : high;
+template <int HALF, size_t... I> INLINE Bytes interleave(Bytes a, Bytes b, std::index_sequence<I...>) {
+    return __builtin_shufflevector(a, b, (HALF * BYTES / 2 + I / 2 + I % 2 * BYTES)...);
+}
+
+void add_votes(const uint8_t *votes, Size n_leaves, const uint8_t *leaves, Size n, int32_t *scores) {
+    constexpr auto ALL = std::make_index_sequence<BYTES>{};
+    alignas(BYTES) int16_t found[BIN_PANEL];
+    with_constant<8>((n_leaves + 15) / 16, [&](auto n_tables) {
+        for (Size i = 0; i < n; i += BYTES) {
+            const Bytes leaf = (Bytes)load(leaves + i);
+            Bytes low = look_up(votes, leaf), high = look_up(votes + 16, leaf);
+#pragma GCC unroll 8
+            for (int table = 1; table < decltype(n_tables)::value; table++) {
+                const Bytes is_later = leaf > splat<int8_t>(16 * table - 1);
+                low = blend(is_later, look_up(votes + 32 * table, leaf), low);
+                high = blend(is_later, look_up(votes + 32 * table + 16, leaf), high);
+            }
+            store((int8_t *)(found + i), interleave<0>(low, high, ALL));
+            store((int8_t *)(found + i) + BYTES, interleave<1>(low, high, ALL));
         }
-        int8_t lows[BYTES], highs[BYTES];
-        store(lows, low), store(highs, high);
-#pragma GCC unroll 1  // or GCC unrolls it before it would vectorise
-        for (int lane = 0; lane < BYTES; lane++)
-            scores[i + lane] += int16_t(highs[lane] * 256 + uint8_t(lows[lane]));
-    }
+    });
+    for (Size i = 0; i < n; i++) scores[i] += found[i];
 }
 
 void draw(const int32_t *scores, float unit, const float *weights, float rate, float floor,

@@ -151,6 +151,15 @@ INLINE Vec<float> root(Vec<float> x) {
 #endif
 }
 
+// In each lane, a where the mask is all ones, and b where it is 0.
+INLINE Bytes blend(Bytes mask, Bytes a, Bytes b) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return (Bytes)_mm256_blendv_epi8((__m256i)b, (__m256i)a, (__m256i)mask);
+#else
+    return (a & mask) | (b & ~mask);  // one instruction in AVX-512 and Neon
+#endif
+}
+
 // table[index % 16] in each lane, or 0 where the index is negative.
 INLINE Bytes look_up(const uint8_t *table, Bytes index) {
 #if defined(__AVX512F__)
