@@ -97,6 +97,11 @@ class Block:
         categories = [(column, None) for column in levels]
         return replace(self, n_rows=len(numbers), numbers=numbers, categories=categories)
 
+    def release_numbers(self) -> None:
+        """Free a sample's numbers, for a model that has its own form of them."""
+        self.numbers, self.indicators, self.fences = np.empty((self.n_rows, 0)), [], None
+        vars(self).pop("view", None)
+
     def take(self, rows: Indices | slice, *, dense: bool = False) -> "Block":
         """Some rows in compact form: a row-major matrix, and features in place of codes."""
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)

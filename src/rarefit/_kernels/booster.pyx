@@ -51,9 +51,13 @@ cdef class Booster:
         self.bins, self.n_bins, self.scores = bins, n_bins, scores
         self.weights, self.all_weights = weights, all_weights
         self.candidates = np.flatnonzero(n_bins > 1)
-        self.rate = self.usual_rate = recipe.draw_rate
+        self.usual_rate = recipe.draw_rate
         self.fewest_rows, self.most_rows = recipe.fewest_drawn, recipe.most_drawn
         self.least_share = recipe.least_feature_share
+        # At first, each class's chances add up to about the rate times the rarer one's weight.
+        rare = min(weights.clip(0).sum(), -weights.clip(max=0).sum())
+        self.rate = min(self.usual_rate, self.most_rows / (2 * rare + 1))
+        self.drawn.reserve(min(<Size>(2 * self.most_rows), len(weights)), self.candidates.size())
 
     def boost(self, Size n_rounds, float step):
         cdef Size turn

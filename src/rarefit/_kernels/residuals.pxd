@@ -19,6 +19,7 @@ cdef class Drawn:
     cdef readonly Size n_rows
     cdef readonly float residual_unit, hessian_unit, dispersion
 
+    cdef int reserve(self, Size n_rows, Size n_features) except -1
     cdef void clear(self) noexcept nogil
     cdef void add_feature(self, Size feature, Size n_bins) noexcept nogil
     cdef void draw(

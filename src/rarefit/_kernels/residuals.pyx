@@ -53,6 +53,14 @@ cdef class Drawn:
         places = np.array(self.places, np.uint16).reshape(self.n_rows, self.features.size())
         return places % N_BINS, np.array(self.sums, np.uint64)
 
+    cdef int reserve(self, Size n_rows, Size n_features) except -1:
+        """So that no buffer is copied as it grows, which would hold twice the memory."""
+        self.places.reserve(n_rows * min(n_features, <Size>MOST_FEATURES))
+        self.sums.reserve(n_rows)
+        self.residuals.reserve(n_rows + PADDING)
+        self.hessians.reserve(n_rows + PADDING)
+        return 0
+
     cdef void clear(self) noexcept nogil:
         self.n_rows = 0
         self.features.clear()

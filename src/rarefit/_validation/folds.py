@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from math import ceil
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -98,23 +99,27 @@ class Folds:
         weights *= self._class_totals[labels] / totals[labels]
         return Scores(values, labels, weights, weights**2 * times, is_held_out=True)
 
-    def judge(self, scorers: Sequence[Scorer], final: Scorer) -> Scores:
-        """How the `final` model will score new rows, as far as the folds' models can tell.
+    @cached_property
+    def shared(self) -> Indices:
+        """The rows on which the final model is compared with the folds'; all, with no folds."""
+        n_rows = len(self._sample)
+        return self._settings.rng.permutation(n_rows)[:_SHARED_ROWS] if self else np.arange(n_rows)
 
-        With no folds, that is how it scores its own.
+    def judge(self, scorers: Sequence[Scorer], final: Floats) -> Scores:
+        """How the final model will score new rows, as far as the folds' models can tell.
+
+        `final` are its scores of the `shared` rows. With no folds, they are all there is.
         """
-        sample = self._sample
+        sample, shared, parts = self._sample, self.shared, []
         if not self:
-            return Scores.in_sample(sample, final(np.arange(len(sample))))
-        shared = self._settings.rng.permutation(len(sample))[:_SHARED_ROWS]
-        theirs, parts = final(shared), []
+            return Scores.in_sample(sample, final)
         for scorer, train, test in zip(scorers, self.trains, self.tests, strict=True):
             trained = train.weights[shared] > 0
             values = scorer(np.concatenate([test, shared[trained]]))
-            parts.append(align(values[: len(test)], values[len(test) :], theirs[trained]))
+            parts.append(align(values[: len(test)], values[len(test) :], final[trained]))
         scores = self.held_out(np.concatenate(parts))
         effects = design_effects(scores, self.units[np.concatenate(self.tests)])
-        effects *= weight_effects(scores) * overfit_effect(scores, theirs, sample.labels[shared])
+        effects *= weight_effects(scores) * overfit_effect(scores, final, sample.labels[shared])
         return replace(scores, variances=scores.variances * effects[scores.labels])
 
     def _deal(self, data: TrainingData, plan: Plan) -> list[Split]:

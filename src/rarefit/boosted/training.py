@@ -46,6 +46,8 @@ def train(
         Binning.of(sample, data.features, settings.rng),
     )
     bins = binning.bin(sample.block, 0, len(sample), data.n_threads)
+    shared = sample.block.take(folds.shared)
+    sample.block.release_numbers()
     binned = BinnedSample(
         sample, data.features, binning, bins, data.n_weighted_rows, max_order, directions
     )
@@ -61,12 +63,9 @@ def train(
     def of_fold(fold: int, rows: Indices) -> Floats:
         return scores_of(np.column_stack([scores[fold][rows] for scores in held_out]) * VOTE_UNIT)
 
-    def of_model(rows: Indices) -> Floats:
-        block = sample.block.take(rows)
-        spans = threads.spans(len(rows), model.row_work(block), data.n_threads)
-        return np.concatenate(threads.run(lambda s: model.scores(block, *s), spans, data.n_threads))
-
-    return model, folds.judge([partial(of_fold, fold) for fold in range(len(folds))], of_model)
+    spans = threads.spans(shared.n_rows, model.row_work(shared), data.n_threads)
+    final = np.concatenate(threads.run(lambda s: model.scores(shared, *s), spans, data.n_threads))
+    return model, folds.judge([partial(of_fold, fold) for fold in range(len(folds))], final)
 
 
 def _draw(data: TrainingData, settings: Settings) -> Examples:

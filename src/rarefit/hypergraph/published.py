@@ -113,7 +113,7 @@ def train_published(
     if settings.cv is None and not data.has_groups:
         return model, None
     folds = Folds(data, sample, settings)
-    return model, folds.judge(list(map(scorer, folds.fit(fit))), scorer(model))
+    return model, folds.judge(list(map(scorer, folds.fit(fit))), scorer(model)(folds.shared))
 
 
 def _replace_failing(

@@ -77,7 +77,7 @@ def train(
     for grown in (*by_fold, final):
         grown.model.relative_radius = relative_radius
     settings.advance()
-    return final.model, folds.judge([grown.scores for grown in by_fold], final.scores)
+    return final.model, folds.judge([grown.scores for grown in by_fold], final.scores(folds.shared))
 
 
 def _draw(data: TrainingData, max_edges: int, settings: Settings) -> Examples:

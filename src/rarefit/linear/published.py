@@ -36,7 +36,7 @@ def train_published(data: TrainingData, settings: Settings) -> tuple[LinearModel
         return model, None
     folds = Folds(data, sample := draw_all(data), settings)
     scorers = folds.fit(lambda train: scorer(sample, _fit(objective, train, settings)[0]))
-    return model, folds.judge(scorers, scorer(sample, model.coefficients))
+    return model, folds.judge(scorers, scorer(sample, model.coefficients)(folds.shared))
 
 
 def _fit(

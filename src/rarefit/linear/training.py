@@ -75,7 +75,7 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
         )
     model = LinearModel.on(data, objective.coefficients(point), objective.C, n_iter)
     if folds and scorers:
-        return model, folds.judge(scorers, scorer(sample, model.coefficients))
+        return model, folds.judge(scorers, scorer(sample, model.coefficients)(folds.shared))
     return model, Scores.in_sample(sample, layout.scores(sample.block, model.coefficients))
 
 
