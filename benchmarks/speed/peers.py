@@ -8,7 +8,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 HAS_INTELEX = platform.machine() == "x86_64"
@@ -78,14 +78,22 @@ def boosters(X):
 
     nominal = list(X.select_dtypes("category")) if hasattr(X, "columns") else []
     n_trees = 300 if len(X) * (1 + len(nominal)) > 400_000 else None
+    quiet = {"verbose": 0, "allow_writing_files": False}
+    catboost = CatBoostClassifier(n_trees, cat_features=nominal, **quiet)
+    if nominal and X[nominal].isna().any(axis=None):
+        catboost = make_pipeline(FunctionTransformer(with_named_gaps), catboost)
     return {
         "LightGBM": LGBMClassifier(verbose=-1),
         "XGBoost": XGBClassifier(enable_categorical=True),
         "HistGradientBoosting": HistGradientBoostingClassifier(random_state=0),
-        "CatBoost": CatBoostClassifier(
-            n_trees, cat_features=nominal, verbose=0, allow_writing_files=False
-        ),
+        "CatBoost": catboost,
     }
+
+
+def with_named_gaps(X):
+    """CatBoost refuses a gap among categories."""
+    nominal = X.select_dtypes("category").items()
+    return X.assign(**{name: c.cat.add_categories("(gap)").fillna("(gap)") for name, c in nominal})
 
 
 def searches(points, labels, queries):
