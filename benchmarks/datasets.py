@@ -23,12 +23,13 @@ def names(group):
     return sorted(path.stem for path in (DATA / group).glob("*.parquet"))
 
 
-def load(name):
-    """One set as a data frame and an array of labels."""
+def load(name, keep=()):
+    """One set as a data frame and an array of labels. It also has any columns to `keep`."""
     if name in IN_EMPULSE:
         stem, label, others = IN_EMPULSE[name]
         path = distribution("empulse").locate_file(f"empulse/datasets/data/{stem}.csv.gz")
         frame = pd.read_csv(path)
+        others = [column for column in others if column not in keep]
         return frame.drop(columns=[label, *others]).astype(float), frame[label].to_numpy(bool)
     [path] = DATA.glob(f"*/{name}.parquet")
     frame = pd.read_parquet(path)

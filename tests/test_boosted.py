@@ -151,7 +151,7 @@ def test_the_hyperedges_are_the_model(max_order):
     edges = model.edges_
     is_met = np.array([meets(X, text) for text in edges["conditions"]])
     assert len(edges) == model.n_edges_ == edges["conditions"].nunique()
-    assert_allclose(model.intercept_ + edges["vote"] @ is_met, raw_scores(model, X)[:, 0])
+    assert_allclose(model.intercept_ + edges["vote"] @ is_met, model.contributions(X).sum(axis=1))
     assert_allclose(edges["support"], is_met.sum(1), atol=1e-4)
     assert_array_equal(edges["class"], np.where(edges["vote"] > 0, "churn", "stay"))
     churn, stay = (is_met[:, y == label].mean(1) for label in (1, 0))

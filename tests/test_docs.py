@@ -35,7 +35,11 @@ def test_pages_run_and_their_links_resolve(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("quickstart", "G-mean"), ("churn", "agrees on 100%"), ("parquet_folder", "from 3 files")],
+    [
+        ("quickstart", "G-mean"),
+        ("late_flights", "the first alert is late"),
+        ("parquet_folder", "from 3 files"),
+    ],
 )
 def test_examples(name, expected, tmp_path):
     command = [sys.executable, ROOT / "examples" / f"{name}.py"]

@@ -17,6 +17,7 @@ LAYERS = [
     {"_decision"},
     {"_validation", "_fitted", "_positive"},
     {"_estimator"},
+    {"_additive"},
     {"linear", "hypergraph", "boosted"},
     {"_loading", "papers", "plotting"},
     {"__init__"},

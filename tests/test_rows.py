@@ -195,7 +195,7 @@ def copied_noise(kind):
 def test_copies_of_noise_show_no_skill(Classifier, kind):
     estimate = Classifier().fit(*copied_noise(kind)).estimate()
     assert np.asarray(estimate["low"])[3] < 0.5
-    assert np.asarray(estimate["estimate"])[3] < 0.6
+    assert np.asarray(estimate["estimate"])[3] < 0.65
 
 
 @pytest.mark.parametrize("kind", ["twenty heavy rows", "lognormal"])

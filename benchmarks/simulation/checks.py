@@ -41,7 +41,7 @@ METRICS = {
     "fpr": RecallAtFPR(0.05),
     "alerts": RecallAtAlertRate(0.1),
 }
-RATES = ["precision", "recall", "f1", "gmean"]
+RATES = ["precision", "recall", "f1", "gmean", "alert_rate", "fpr"]
 
 # What the manual promises.
 COVERAGE, LIMIT_HOLDS, PROBABILITY_TOLERANCE = 0.9, 0.8, 0.05
@@ -71,11 +71,13 @@ def trial(table, estimator, metric, seed):
     counts = Confusion.of(matrix)
     truth = [np.mean(counts.precision), np.mean(counts.recall)]
     truth += [FBeta().of_matrix(matrix), GMean().of_matrix(matrix)]
+    if n_classes == 2:
+        truth += [matrix[:, 1].sum() / matrix.sum(), 1 - counts.specificity]
     estimate = model.estimate()
     is_covered = (estimate["low"] <= np.add(truth, 1e-9)) & (
         np.add(truth, -1e-9) <= estimate["high"]
     )
-    record |= dict(zip(RATES, np.asarray(is_covered, float), strict=True))
+    record |= dict(zip(estimate["metric"], np.asarray(is_covered, float), strict=True))
     record["width"] = np.mean(estimate["high"] - estimate["low"])
     record["probability"] = (weights @ probabilities / population.shares)[1]
     if not population.has_signal:

@@ -3,13 +3,14 @@
 import argparse
 import warnings
 
-from benchmarks.speed import boosted, hypergraph, large, linear, measure, sweep
+from benchmarks.speed import boosted, hypergraph, large, linear, measure, serving, sweep
 from rarefit._kernels import isa, threads
 
 SECTIONS = {
     **linear.SECTIONS,
     **hypergraph.SECTIONS,
     **boosted.SECTIONS,
+    **serving.SECTIONS,
     **large.SECTIONS,
     **sweep.SECTIONS,
 }

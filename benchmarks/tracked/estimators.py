@@ -131,3 +131,24 @@ class LargeTables:
         return 1 - average_precision_score(self.truth, self.chances())
 
     track_precision_shortfall.unit = "1 - average precision"
+
+
+class AfterFit:
+    params = ["linear", "boosted"]
+    param_names = ["model"]
+
+    def setup(self, model):
+        self.X, _, self.y, _ = datasets.split("flights", rows(150_000))
+        self.model, [self.row] = MODELS[model]().fit(self.X, self.y), self.X[:1].to_dict("records")
+
+    def time_contributions(self, model):
+        self.model.contributions(self.X)
+
+    def time_reasons(self, model):
+        self.model.reasons(self.X)
+
+    def time_recalibrated(self, model):
+        self.model.recalibrated(self.X, self.y)
+
+    def time_one_dict(self, model):
+        self.model.predict(self.row)

@@ -8,10 +8,11 @@ from rarefit.hypergraph.encoder import ValueDifferenceEncoder
 from rarefit.hypergraph.estimator import HypergraphClassifier
 from rarefit.linear.estimator import MetricLogisticRegression
 from rarefit.metrics import InfeasibleConstraintError
-from rarefit.plotting import OperatingPointDisplay
+from rarefit.plotting import EffectDisplay, OperatingPointDisplay
 
 __all__ = [
     "BoostedHypergraphClassifier",
+    "EffectDisplay",
     "HypergraphClassifier",
     "InfeasibleConstraintError",
     "MetricLogisticRegression",

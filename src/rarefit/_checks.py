@@ -18,8 +18,10 @@ _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 def check_number(name: str, value: Any, low: float, high: float = inf) -> None:
     """Refuse anything but a number strictly between `low` and `high`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
-        limits = f"above {low}" if high == inf else f"between {low} and {high}, exclusive"
-        raise ValueError(f"{name} must be a finite number {limits}, not {value!r}.")
+        limits = f" between {low} and {high}, exclusive"
+        if high == inf:
+            limits = f" above {low}" if low > -inf else ""
+        raise ValueError(f"{name} must be a finite number{limits}, not {value!r}.")
 
 
 def check_count(name: str, value: Any, least: int) -> None:

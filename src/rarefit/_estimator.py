@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from typing import Any, Generic, Self
@@ -16,18 +18,21 @@ from tqdm import tqdm
 
 from rarefit._checks import check_memory, check_number
 from rarefit._data.block import Block
+from rarefit._data.dask_pairing import answers_beside
 from rarefit._data.mapping import map_rows
-from rarefit._data.table import is_dask, make_table
+from rarefit._data.table import count_rows, is_dask, make_table
 from rarefit._data.training import TrainingData
 from rarefit._decision.decision import Decision
+from rarefit._decision.row_costs import RowCosts
 from rarefit._decision.scores import Scores
 from rarefit._fitted import Fitted, M
-from rarefit._positive import takes_rare_zero
+from rarefit._positive import check_positive_is_clear, takes_rare_zero
 from rarefit._storage import archive, parameters
 from rarefit._types import Array, Floats, Record
+from rarefit._validation import recalibration
 from rarefit._validation.settings import Settings
 from rarefit._validation.splits import check_cv
-from rarefit.metrics import Constraint, Metric, get_metric
+from rarefit.metrics import Constraint, Cost, GMean, Metric, get_metric
 
 
 class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
@@ -56,6 +61,10 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     @abstractmethod
     def _importances(self) -> Floats:
         """For each column, in any unit that they share."""
+
+    @abstractmethod
+    def _effects(self) -> Callable[[Block, int, int], Floats]:
+        """A task that gives [row, column] effects on the log-odds of two classes."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table and its labels. If it fails, the estimator stays as it was.
@@ -88,16 +97,21 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             ):
                 data = TrainingData.for_estimator(self, X, y, sample_weight, groups, pos_label=0)
             self._check_classes(data.n_classes, metric)
+            if costs := RowCosts.of(metric, data.schema):
+                data.collect(costs.check)
             # A limit's margin shrinks with each row that is held out.
             needs_all_folds = self.cv is not None or isinstance(metric, Constraint)
-            settings = Settings(metric, self.cv, needs_all_folds, int(seed), progress)
+            aim = (
+                GMean() if costs else metric
+            )  # each row has its own threshold, so none is aimed at
+            settings = Settings(aim, self.cv, needs_all_folds, int(seed), progress, costs)
             model, scores = self._train(data, settings)
             if progress is not None:
                 progress.update(progress.total - progress.n)
         if scores is None or self.algorithm == "published":
             decision = Decision.uncalibrated(scores)
         else:
-            decision = Decision.of(scores, metric, data.class_totals)
+            decision = Decision.of(scores, data.class_totals, metric, costs)
         return self._adopt(Fitted(data.features, data.target, model, decision))
 
     def _one_sided_parameter(self) -> str | None:
@@ -107,7 +121,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def _check_algorithm(self, metric: Metric) -> None:
         if self.algorithm not in ("default", "published"):
             raise ValueError(f'algorithm must be "default" or "published", not {self.algorithm!r}.')
-        if self.algorithm == "published" and isinstance(metric, Constraint):
+        is_by_row = isinstance(metric, Cost) and metric.columns
+        if self.algorithm == "published" and (isinstance(metric, Constraint) or is_by_row):
             raise ValueError(
                 f"The published algorithm sets no threshold, so it cannot keep to {metric!r}. "
                 'Use algorithm="default".'
@@ -139,7 +154,10 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
 
     @property
     def threshold_(self) -> Any:
-        """The probability of `pos_label_` above which `predict` gives it. You may set it."""
+        """The probability of `pos_label_` above which `predict` gives it. You may set it.
+
+        It is None with a cost that names a column, as each row then has its own.
+        """
         return self._fitted.decision.threshold
 
     @threshold_.setter
@@ -180,7 +198,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """The precision, recall, F1 and G-mean to expect on new rows, with intervals.
 
         They come from the rows that `fit` held out, at the present `threshold_`. With more
-        than two classes, precision, recall and F1 are means over the classes.
+        than two classes, precision, recall and F1 are means over the classes. With two, the
+        ``alert_rate`` and the false-positive rate, ``fpr``, follow.
 
         Returns
         -------
@@ -189,6 +208,53 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         """
         check_number("confidence", confidence, 0, 1)
         return self._table(self._fitted.decision.estimate(confidence))
+
+    def operating_points(self) -> Any:
+        """What each threshold would bring, by the rows that were held out.
+
+        Returns
+        -------
+        table
+            ``threshold``, from the highest down, with its ``alert_rate``, ``precision``,
+            ``recall``, ``fpr``, ``f1`` and ``gmean``. These have no margin for noise: to keep to
+            a limit, use `with_metric`.
+        """
+        self._check_two_classes("Operating points")
+        return self._table(self._fitted.decision.operating_points())
+
+    def with_metric(self, metric: Metric | str) -> Self:
+        """A copy whose threshold is set for another metric, cost or limit, without a refit.
+
+        The ranking stays. A limit has the same margin as in `fit`, and is refused in the same way.
+        """
+        fitted, goal = self._fitted, get_metric(metric)
+        if len(self.classes_) > 2:
+            self._check_classes(len(self.classes_), goal)
+        if self.pos_label is None:
+            check_positive_is_clear(fitted.target, fitted.decision.kept_curve.class_totals, goal)
+        decision = fitted.decision.with_metric(goal, RowCosts.of(goal, fitted.schema))
+        return self._with_decision(decision).set_params(metric=metric)
+
+    def recalibrated(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A copy whose probabilities, threshold and estimate come from these rows alone.
+
+        The ranking stays. Pass rows that the model was not fitted on, in their real class shares.
+        """
+        fitted, metric = self._fitted, get_metric(self.metric)
+        costs = RowCosts.of(metric, fitted.schema)
+        task = partial(recalibration.scores_and_regrets, fitted.model.scores, costs)
+        found, y, sample_weight = answers_beside(
+            [partial(self._map, task=task)], X, y=y, sample_weight=sample_weight
+        )
+        scores = recalibration.labelled(found, y, sample_weight, fitted.target)
+        return self._with_decision(Decision.of(scores, scores.class_totals, metric, costs))
+
+    def _with_decision(self, decision: Decision) -> Self:
+        return copy(self)._adopt(replace(self._fitted, decision=decision))
+
+    def _check_two_classes(self, subject: str) -> None:
+        if (n_classes := len(self._fitted.target.classes)) > 2:
+            raise ValueError(f"{subject} need two classes, but there are {n_classes}.")
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a file that `rarefit.load` opens in this or a later release."""
@@ -211,7 +277,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     @staticmethod
     def _check_table_size(X: Any, lines_per_row: int, n_columns: int) -> None:
         if not is_dask(X):
-            n_lines = lines_per_row * (X.shape[0] if hasattr(X, "shape") else len(X))
+            n_lines = lines_per_row * count_rows(X)
             request = f"A table of {n_lines:,} lines"
             check_memory(16 * n_lines * n_columns, request, "Explain fewer rows at a time.")
 

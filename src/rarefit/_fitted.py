@@ -68,8 +68,7 @@ class Fitted(Generic[M]):
         return self.decision.calibration(self.model.scores(block, start, stop))
 
     def labels(self, block: Block, start: int, stop: int) -> Array:
-        numbers = winners(self.log_odds(block, start, stop), self.decision.cuts)
-        return self.target.by_number.take(numbers)
+        return self.target.by_number.take(winners(self._margins(block, start, stop)))
 
     def probabilities(self, block: Block, start: int, stop: int) -> Floats:
         log_odds = self.log_odds(block, start, stop)
@@ -83,7 +82,11 @@ class Fitted(Generic[M]):
         return result
 
     def margins(self, block: Block, start: int, stop: int) -> Floats:
-        log_odds, cuts = self.log_odds(block, start, stop), self.decision.cuts
-        if len(cuts) > 1:
-            return log_odds - cuts
-        return cuts[0] - log_odds[:, 0] if self.target.is_flipped else log_odds[:, 0] - cuts[0]
+        """Towards the user's second class, of two."""
+        margins = self._margins(block, start, stop)
+        if margins.shape[1] > 1:
+            return margins
+        return -margins[:, 0] if self.target.is_flipped else margins[:, 0]
+
+    def _margins(self, block: Block, start: int, stop: int) -> Floats:
+        return self.decision.margins(self.model.scores(block, start, stop), block, start, stop)

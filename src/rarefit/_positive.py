@@ -8,8 +8,10 @@ import warnings
 
 import numpy as np
 
+from rarefit._data.target import Target
 from rarefit._data.training import TrainingData
-from rarefit.metrics import Blend, Constraint, FBeta, Metric
+from rarefit._types import Floats
+from rarefit.metrics import Blend, Constraint, Cost, FBeta, Metric
 
 _CLEARLY_COMMON = 2 / 3  # of the rows
 _PROBE = np.array([[80.0, 7], [4, 9]])  # a confusion matrix with no symmetry of its own
@@ -17,22 +19,44 @@ _PROBE = np.array([[80.0, 7], [4, 9]])  # a confusion matrix with no symmetry of
 
 def takes_rare_zero(data: TrainingData, metric: Metric, one_sided_parameter: str | None) -> bool:
     """Whether 0 is the positive class after all. A cost, a limit or a direction must be told."""
-    classes, share = data.target.classes, data.class_rows[1] / data.n_weighted_rows
-    if classes.dtype == bool or classes.tolist() != [0, 1] or share <= _CLEARLY_COMMON:
+    share = data.class_rows[1] / data.n_weighted_rows
+    if not (_is_in_doubt(data.target, share) and (one_sided_parameter or _is_one_sided(metric))):
         return False
-    is_symmetric = np.isclose(
-        metric.of_matrix(_PROBE), metric.of_matrix(_PROBE[::-1, ::-1]), 1e-9, 0
+    if one_sided_parameter or not isinstance(metric, FBeta | Blend):
+        raise _question(one_sided_parameter or repr(metric), share)
+    warnings.warn(
+        f"{_cause(share)} The rare label 0 is taken as positive; pass pos_label to choose.",
+        stacklevel=3,
     )
-    if is_symmetric and not (isinstance(metric, Constraint) or one_sided_parameter):
-        return False
-    cause = (
+    return True
+
+
+def check_positive_is_clear(target: Target, class_totals: Floats, metric: Metric) -> None:
+    """For a fitted model, whose positive class can no longer change."""
+    share = class_totals[1] / class_totals.sum()
+    if target.positive == 1 and _is_in_doubt(target, share) and _is_one_sided(metric):
+        raise _question(repr(metric), share)
+
+
+def _is_in_doubt(target: Target, share: float) -> bool:
+    classes = target.classes
+    return classes.dtype != bool and classes.tolist() == [0, 1] and share > _CLEARLY_COMMON
+
+
+def _is_one_sided(metric: Metric) -> bool:
+    if isinstance(metric, Constraint) or (isinstance(metric, Cost) and metric.columns):
+        return True
+    return not np.isclose(metric.of_matrix(_PROBE), metric.of_matrix(_PROBE[::-1, ::-1]), 1e-9, 0)
+
+
+def _cause(share: float) -> str:
+    return (
         f"Label 1 is the common class ({share:.0%} of rows), as happens when a scikit-learn "
         "ensemble or cross_val_predict recodes labels to 0 and 1."
     )
-    if one_sided_parameter or not isinstance(metric, FBeta | Blend):
-        asker = one_sided_parameter or repr(metric)
-        raise ValueError(f"{cause} Say which class {asker} is about: pos_label=0 or pos_label=1.")
-    warnings.warn(
-        f"{cause} The rare label 0 is taken as positive; pass pos_label to choose.", stacklevel=3
+
+
+def _question(asker: str, share: float) -> ValueError:
+    return ValueError(
+        f"{_cause(share)} Say which class {asker} is about: fit with pos_label=0 or pos_label=1."
     )
-    return True

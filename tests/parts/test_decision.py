@@ -111,7 +111,7 @@ def test_thresholds_of_three_classes_are_as_good_as_a_grid_search(metric):
     y = (rng.random((20_000, 1)) > p.cumsum(1)).sum(1)
 
     def expected(cuts):
-        return metric.of_matrix(p.T @ np.eye(3)[winners(values, np.array(cuts))])
+        return metric.of_matrix(p.T @ np.eye(3)[winners(values - cuts)])
 
     grid = np.linspace(-4, 0, 15)
     best = max(expected([0, a, b]) for a in grid for b in grid)

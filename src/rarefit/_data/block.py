@@ -73,6 +73,10 @@ class Block:
         view = self.view
         return threads.run(lambda chunk: kernel(view, *chunk, *args), self.chunks(), self.n_threads)
 
+    def number(self, index: int) -> Array:
+        """One dense number, as it was given."""
+        return self.numbers[index] if isinstance(self.numbers, list) else self.numbers[:, index]
+
     def fenced(self, values: Floats) -> Floats:
         """Rows of `numbers`, within the fences."""
         return values if self.fences is None else values.clip(*self.fences)

@@ -91,13 +91,18 @@ def _factorize(cells: list[Any], name: object) -> tuple[Array, list[Any]]:
     return codes, list(places)
 
 
+def coded_objects(cells: list[Any], name: object) -> Coded:
+    """Read Python objects as the names of categories."""
+    codes, values = _factorize(cells, name)
+    return Coded(codes, as_levels(values, name))
+
+
 def as_coded(column: Column, name: object) -> Coded:
     """Take a column's numbers or times as the names of categories."""
     if isinstance(column, Coded):
         return column
     if isinstance(column, Rounded):
-        codes, cells = _factorize(column.cells(), name)
-        return Coded(codes, as_levels(cells, name))
+        return coded_objects(column.cells(), name)
     if isinstance(column, Timed):
         seconds, codes = np.unique(column.seconds, return_inverse=True)
         cells = times.shown(seconds, column.kind, column.zone).tolist()

@@ -58,16 +58,16 @@ def answers_beside(methods: Sequence[Callable[[Any], Any]], X: Any, **named: Any
     check_same_order(X=X, **named)
     if _shuffles(X):  # given all of X, another library's estimator would compute it on its own
         parts = blocks(X)
-        answers = [_Lazy("y_pred", [delayed(_answer)(m, part) for part in parts]) for m in methods]
+        answers = [_Lazy(None, [delayed(_answer)(m, part) for part in parts]) for m in methods]
     else:
-        answers = [_lazy("y_pred", method(X)) for method in methods]
+        answers = [_lazy(None, method(X)) for method in methods]
     return _gather(answers + [_lazy(name, values) for name, values in named.items()])
 
 
 class _Lazy(NamedTuple):
     """A vector, as a task for each partition."""
 
-    name: str
+    name: str | None  # None for an answer, which may have several columns
     tasks: list[Any]
 
 
@@ -75,7 +75,7 @@ def _answer(method: Callable[[Any], Any], part: Any) -> Any:
     return method(part) if part.shape[0] else np.zeros(0)  # scikit-learn refuses an empty table
 
 
-def _lazy(name: str, values: Any) -> Any:
+def _lazy(name: str | None, values: Any) -> Any:
     return _Lazy(name, blocks(values)) if is_dask(values) else values
 
 
@@ -86,7 +86,8 @@ def _gather(items: list[Any]) -> list[Any]:
     done = iter(compute(tasks))
 
     def vector(lazy: _Lazy) -> Any:
-        return join(*(as_vector(part, lazy.name) for part in islice(done, len(lazy.tasks))))
+        parts = islice(done, len(lazy.tasks))
+        return join(*(as_vector(p, lazy.name) if lazy.name else np.asarray(p) for p in parts))
 
     return [vector(item) if isinstance(item, _Lazy) else item for item in items]
 

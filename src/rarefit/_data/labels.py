@@ -96,6 +96,19 @@ def _factorize_objects(values: Array, name: str) -> tuple[Array, Indices]:
     )
 
 
+def known_places(y: Array, classes: Array) -> Indices:
+    """Each label's place among a fitted model's classes."""
+    (found, places), known = factorize(y, "y"), classes.tolist()
+    if unknown := [label for label in found.tolist() if label not in known]:
+        raise ValueError(
+            f"y has labels that the model was not fitted on: {unknown[:5]}. Its classes are "
+            f"{known}. Correct those labels, or leave their rows out."
+        )
+    if found.tolist() == known:
+        return places
+    return np.array([known.index(label) for label in found.tolist()], np.intp)[places]
+
+
 def is_missing(value: object) -> bool:
     """True for None, NaN, NaT and pandas' NA."""
     return value is None or type(value).__name__ == "NAType" or bool(value != value)

@@ -1,6 +1,7 @@
 """Applies a function of rows to any table that matches a schema."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,37 @@ from rarefit._data import columns
 from rarefit._data.block import Block, NotFiniteError
 from rarefit._data.dask_partitions import map_partitions
 from rarefit._data.features import Features
+from rarefit._data.records import as_records, read_records
 from rarefit._data.schema import Schema
 from rarefit._data.table import Table, check_indices, is_dask, read_table
 from rarefit._kernels import threads
-from rarefit._types import Array
+from rarefit._types import Array, Floats
 
 _DENSE_CELLS = 2**22  # of a sparse matrix at a time, for a model that was fitted on dense rows
+
+
+@dataclass(frozen=True)
+class Filler:
+    """A task whose result is so wide that a copy would double its time, and so is made in place."""
+
+    fill: Callable[[Block, int, int, Floats], None]  # [row, column], of which each is contiguous
+    n_columns: int
+
+    def __call__(self, block: Block, start: int, stop: int) -> Floats:
+        result = np.empty((stop - start, self.n_columns), order="F")
+        self.fill(block, start, stop, result)
+        return result
+
+
+def read_rows(X: Any, schema: Schema, owner: str) -> Table:
+    """Any table in memory, or dicts, checked against the schema; or a table from here, as it is."""
+    if isinstance(X, Table):
+        return X
+    if (records := as_records(X)) is not None:
+        return read_records(records, schema)
+    table = read_table(X)
+    schema.check(table, owner)
+    return table
 
 
 def map_rows(
@@ -32,8 +58,7 @@ def map_rows(
             map_rows, features=features, task=task, row_work=row_work, owner=owner, n_threads=1
         )
         return map_partitions(X, function, task(features.empty_block(), 0, 0))
-    table, schema = read_table(X), features.schema
-    schema.check(table, owner)
+    table, schema = read_rows(X, features.schema, owner), features.schema
     if table.is_sparse and not schema.is_sparse:
         check_indices(table.matrix)
         step = max(_DENSE_CELLS // table.n_columns, 1)
@@ -56,10 +81,14 @@ def _map_table(
         if len(chunks := threads.spans(table.n_rows, row_work(block), n_threads)) < 2:
             return task(block, 0, table.n_rows)
         example = task(block, 0, 0)
-        result = np.empty((table.n_rows, *example.shape[1:]), example.dtype)
+        shape = table.n_rows, *example.shape[1:]
+        result = np.empty(shape, example.dtype, "F" if isinstance(task, Filler) else "C")
 
         def fill(chunk: tuple[int, int]) -> None:
-            result[slice(*chunk)] = task(block, *chunk)
+            if isinstance(task, Filler):
+                task.fill(block, *chunk, result[slice(*chunk)])
+            else:
+                result[slice(*chunk)] = task(block, *chunk)
 
         threads.run(fill, chunks, n_threads)
     except NotFiniteError as error:

@@ -104,7 +104,7 @@ class Schema:
             warnings.warn(
                 f"X does not have valid feature names, but {owner} was fitted with feature names",
                 UserWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
         if table.is_sparse and self.times:
             raise self._change_error(min(self.times), "numbers")

@@ -27,7 +27,7 @@ def from_series(series: Any, name: object) -> Column:
     if dtype.is_numeric() or dtype == nw.Boolean:
         return _from_numeric(series, name)
     if dtype in (nw.Categorical, nw.Enum):
-        return from_categories(*_native_codes(series, name), name)
+        return _from_categories(*_native_codes(series, name), name)
     if series.implementation.is_pandas() and dtype != nw.String:
         return columns.from_array(np.asarray(series.to_numpy()), name)
     if dtype != nw.String or (
@@ -71,12 +71,16 @@ def _from_temporal(series: Any) -> Timed:
     return Timed(timed.seconds, "date", None) if dtype == nw.Date else timed
 
 
-def from_categories(codes: Array, values: Any, name: object) -> Coded:
-    """A column of category dtype, from its codes (-1 for a gap) and its library's values."""
+def from_pandas_categories(array: Any, name: object) -> Coded:
+    codes = array.codes
     if len(codes) == 1 and codes[0] >= 0:  # a row to serve, for which `take` is slow
-        return Coded(
-            codes * 0, columns.as_levels([values[codes[0]]], name), has_category_dtype=True
-        )
+        levels = columns.as_levels([array.categories[codes[0]]], name)
+        return Coded(codes * 0, levels, has_category_dtype=True)
+    return _from_categories(codes, array.categories, name)
+
+
+def _from_categories(codes: Array, values: Any, name: object) -> Coded:
+    """A column of category dtype, from its codes (-1 for a gap) and its library's values."""
     if len(values) > len(codes):  # a few rows of a column that declares a great many categories
         used = np.unique(codes[codes >= 0])
         codes = np.where(codes >= 0, np.searchsorted(used, codes), -1)

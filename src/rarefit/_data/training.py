@@ -51,7 +51,7 @@ class TrainingData:
         if y is None:
             raise ValueError("Fitting requires y to be passed, but the target y is None.")
         self._arguments, self.n_threads = (X, y, groups), n_threads
-        self.has_groups = groups is not None
+        self.has_groups, self.has_weights = groups is not None, sample_weight is not None
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         partitions = (
             DaskPartitions(X, y, sample_weight, groups)

@@ -39,6 +39,10 @@ class Calibration:
     def straight(cls, slope: float, offsets: Floats) -> Self:
         return cls(slope, offsets, np.zeros(0), np.ones(1))
 
+    @property
+    def is_identity(self) -> bool:
+        return self.slope == 1 and not self.offsets.any() and not len(self.knots)
+
     def to_record(self) -> Record:
         bend = {"knots": self.knots, "slopes": self.slopes, "level": self.level}
         return {"slope": self.slope, "offsets": self.offsets, **bend}

@@ -67,6 +67,11 @@ class Curve(Scores):
         low = values[n_alerts] if n_alerts < len(values) else -np.inf
         return float(low), float(values[n_alerts - 1] if n_alerts else np.inf)
 
+    def cut(self, step: int) -> float:
+        """A threshold whose alerts are those of `steps[step]`, which has some."""
+        low, high = self.gap(step)
+        return high - 1 if low == -np.inf else (low + high) / 2
+
     def counts(self, amounts: Floats, positive_shares: Floats | Labels) -> Confusion:
         """At each of `steps`, the sums of `amounts`, of which these shares are positive."""
         sums = np.zeros((2, len(amounts) + 1))

@@ -8,6 +8,7 @@ import numpy as np
 from rarefit._decision.scores import Scores
 from rarefit._types import Array, Floats, Labels, Record
 from rarefit.metrics import Confusion, FBeta, GMean
+from rarefit.metrics._base import ratio
 
 # Held-out rows are worth less than their number: they judged the folds' models, not the final one.
 # They also chose its settings, which flatters it. benchmarks/simulation.py measures the coverage.
@@ -55,26 +56,46 @@ class Evidence:
 
         def quantile(extra: Floats, level: float, discount: float) -> Floats:
             draws = rng.gamma(self.matrix / discount + extra, size=(n_draws, *self.matrix.shape))
-            return np.quantile(_metrics(draws, shares), level, axis=1)
+            return np.quantile(list(_metrics(draws, shares).values()), level, axis=1)
 
         # As in Clopper and Pearson's interval, one more miss for the lower end, and one more hit
         # for the upper.
         hits = np.eye(n_classes)
         misses = (1 - hits) / (n_classes - 1)
-        estimate, tail = _metrics(self.matrix, self.shares), (1 - confidence) / 2
+        by_name, tail = _metrics(self.matrix, self.shares), (1 - confidence) / 2
+        low, high = quantile(misses, tail, _LOW_DISCOUNT), quantile(hits, 1 - tail, _HIGH_DISCOUNT)
+        if n_classes == 2:  # the rates of alerts rise with an alert in either class, hit or not
+            low[-2:] = quantile(np.array([1, 0]), tail, _LOW_DISCOUNT)[-2:]
+            high[-2:] = quantile(np.array([0, 1]), 1 - tail, _LOW_DISCOUNT)[-2:]
+        estimate = np.array(list(by_name.values()))
         return {
-            "metric": np.array(["precision", "recall", "f1", "gmean"], object),
+            "metric": np.array(list(by_name), object),
             "estimate": estimate,
-            "low": np.minimum(quantile(misses, tail, _LOW_DISCOUNT), estimate),
-            "high": np.maximum(quantile(hits, 1 - tail, _HIGH_DISCOUNT), estimate),
+            "low": np.minimum(low, estimate),
+            "high": np.maximum(high, estimate),
         }
 
 
-def _metrics(matrices: Floats, shares: Floats) -> Floats:
+def rates_of(counts: Confusion) -> dict[str, Floats]:
+    """What is reported of two classes."""
+    return {
+        "precision": counts.precision,
+        "recall": counts.recall,
+        "f1": FBeta().value(counts),
+        "gmean": GMean().value(counts),
+        "alert_rate": ratio(counts.tp + counts.fp, sum(counts)),
+        "fpr": ratio(counts.fp, counts.fp + counts.tn),
+    }
+
+
+def _metrics(matrices: Floats, shares: Floats) -> dict[str, Floats]:
     rates = matrices / matrices.sum(-1, keepdims=True).clip(1e-300)
-    matrices = rates * shares[..., np.newaxis]
-    counts = Confusion.of(matrices)
-    precision, recall = counts.precision, counts.recall
-    if shares.shape[-1] > 2:
-        precision, recall = precision.mean(-1), recall.mean(-1)
-    return np.array([precision, recall, FBeta().of_matrix(matrices), GMean().of_matrix(matrices)])
+    counts = Confusion.of(rates * shares[..., np.newaxis])
+    if shares.shape[-1] == 2:
+        return rates_of(counts)
+    return {
+        "precision": counts.precision.mean(-1),
+        "recall": counts.recall.mean(-1),
+        "f1": FBeta().multiclass_value(counts),
+        "gmean": GMean().multiclass_value(counts),
+    }

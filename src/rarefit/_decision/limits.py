@@ -27,8 +27,9 @@ def limited_cut(curve: Curve, constraint: Constraint) -> Floats:
         if not curve.is_held_out:
             raise InfeasibleConstraintError(
                 f"{name} cannot be checked, because no rows could be held out: that takes two "
-                "rows of each class that are neither copies nor in one group. Add data, or pass "
-                'on_infeasible="closest" to set the threshold on the training rows.',
+                "rows of each class that are neither copies nor in one group, and cv=5 if C is "
+                'fixed. Or call recalibrated, or pass on_infeasible="closest" to set the threshold '
+                "on the training rows.",
                 float(sign < 0),
             )
         if reach < sign * constraint.limit:
@@ -39,8 +40,7 @@ def limited_cut(curve: Curve, constraint: Constraint) -> Floats:
             )
     goals = np.where(assured >= min(sign * constraint.limit, reach), constraint.goal(counts), -1)
     best = np.flatnonzero(goals >= goals.max() - 1e-12)
-    low, high = curve.gap(best[len(best) // 2])
-    return np.array([high - 1 if low == -np.inf else (low + high) / 2])
+    return np.array([curve.cut(best[len(best) // 2])])
 
 
 def _bound(

@@ -19,6 +19,7 @@ class Scores:
     weights: Floats
     variances: Floats  # what each row adds to the variance of a weighted count
     is_held_out: bool  # or else the model trained on these rows, and may have memorised them
+    regrets: Floats | None = None  # of a false alarm and a miss, where they differ by the row
 
     @classmethod
     def in_sample(cls, sample: Examples, values: Floats) -> Self:

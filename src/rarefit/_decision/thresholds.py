@@ -29,11 +29,11 @@ _PLACES = np.concatenate([[-np.inf], (_MOVES[1:] + _MOVES[:-1]) / 2, [np.inf]])
 _IS_LOST = expit((_MOVES[:, np.newaxis] - _PLACES) / BANDWIDTH)
 
 
-def winners(log_odds: Floats, cuts: Floats) -> Labels:
-    """Each row's class number."""
-    if len(cuts) == 1:
-        return (log_odds[:, 0] > cuts[0]).view(np.uint8)
-    return (log_odds - cuts).argmax(1).astype(np.uint8)
+def winners(margins: Floats) -> Labels:
+    """Each row's class number, from its log-odds less the thresholds'."""
+    if margins.shape[1] == 1:
+        return (margins[:, 0] > 0).view(np.uint8)
+    return margins.argmax(1).astype(np.uint8)
 
 
 def best_cuts(curve: Curve, metric: Metric) -> Floats:

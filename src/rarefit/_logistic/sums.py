@@ -34,6 +34,14 @@ def gain(
     return value + likelihood, np.einsum("jc,c->j", sums[:-1], (per_fp, 1.0, per_tp))
 
 
+def feature_means(data: Examples | TrainingData, n_features: int) -> Floats:
+    """Each feature's weighted mean, less its centre."""
+    at_zero = data.total(_logistic_sums, layout.lay_out(0, np.zeros((1, n_features))), np.ones(2))
+    # The gradients of FP and TP add up to a quarter of each feature's weighted sum.
+    weight, sums = layout.take_apart(at_zero[:-1, 0] + at_zero[:-1, 2])
+    return sums / weight
+
+
 def recentred(examples: Examples) -> Examples:
     """With the dense features centred on these rows alone.
 
@@ -41,12 +49,7 @@ def recentred(examples: Examples) -> Examples:
     row. Over thousands of features that adds up, and shifts their scores away from new rows'.
     """
     block = examples.block
-    at_zero = _logistic_sums(
-        examples, layout.lay_out(0, np.zeros((1, block.n_features))), np.ones(2)
-    )
-    # The gradients of FP and TP add up to a quarter of each feature's weighted sum.
-    weight, sums = layout.take_apart(at_zero[:-1, 0] + at_zero[:-1, 2])
-    centres = block.centres + sums[: len(block.centres)] / weight
+    centres = block.centres + feature_means(examples, block.n_features)[: len(block.centres)]
     return replace(examples, block=replace(block, centres=centres))
 
 

@@ -41,6 +41,7 @@ def migrate(content: Record) -> Record:
             "calibration": model.get("calibration", plain)["fields"] | bend,
             "threshold": _threshold(content["threshold"]),
             "curve": None,
+            "costs": None,
             "evidence": fitted["evidence"] and fitted["evidence"]["fields"],
         },
     }
@@ -70,6 +71,7 @@ def _linear(model: Record) -> Record:
         "C": model["C"],
         "n_iter": model["n_iter"],
         "spreads": None,
+        "means": None,
     }
 
 

@@ -51,7 +51,8 @@ class Folds:
         self, data: TrainingData, sample: Examples, settings: Settings, plan: Plan = _USUAL_PLAN
     ) -> None:
         self._sample, self._settings = sample, settings
-        self._class_totals = data.class_totals
+        self._class_totals, costs = data.class_totals, settings.row_costs
+        self._regrets = None if costs is None else costs.of_rows(sample.block, slice(None))
         # A number for each row, shared by rows that are held out together.
         if sample.groups is None:
             self.units = find_twins(sample)
@@ -97,7 +98,10 @@ class Folds:
         weights = sample.weights[rows] / times  # a row that is held out many times counts once
         totals = np.bincount(labels, weights, sample.n_classes)
         weights *= self._class_totals[labels] / totals[labels]
-        return Scores(values, labels, weights, weights**2 * times, is_held_out=True)
+        regrets = None if self._regrets is None else self._regrets[rows]
+        return Scores(
+            values, labels, weights, weights**2 * times, is_held_out=True, regrets=regrets
+        )
 
     @cached_property
     def shared(self) -> Indices:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rarefit._decision.row_costs import RowCosts
 from rarefit.metrics import Metric
 
 
@@ -16,6 +17,7 @@ class Settings:
     needs_all_folds: bool  # even where a trainer has nothing to choose, or one fold would do
     seed: int
     progress: Any  # a tqdm bar, or None
+    row_costs: RowCosts | None = None
 
     @cached_property
     def rng(self) -> np.random.Generator:

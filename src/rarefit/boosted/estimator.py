@@ -5,12 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from rarefit._additive import AdditiveClassifier, Terms
 from rarefit._checks import check_count, check_sparse_width
 from rarefit._data.block import Block
+from rarefit._data.features import Features
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
-from rarefit._estimator import RareClassifier
 from rarefit._fitted import Fitted
+from rarefit._kernels.attribution import Attribution
+from rarefit._kernels.bins import PANEL_ROWS
 from rarefit._regions import regions
 from rarefit._types import Array, Floats, Indices
 from rarefit._validation.settings import Settings
@@ -25,7 +28,7 @@ WIDEST_SPARSE = 4096  # columns; the sample's bins take a byte for every cell
 _LEAVES_AT_ONCE = 2**20  # rows times trees, in `explain`
 
 
-class BoostedHypergraphClassifier(RareClassifier[BoostedModel]):
+class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
     """Hyperedges over a few columns each, whose votes add up in a logistic model.
 
     This is gradient boosting, with the trees' leaves as hyperedges. It needs no tuning: it chooses
@@ -125,7 +128,7 @@ class BoostedHypergraphClassifier(RareClassifier[BoostedModel]):
         """
         check_count("n_edges", n_edges, 1)
         model = self._fitted.model
-        count = min(n_edges, max(sum(len(ensemble.trees) for ensemble in model.ensembles), 1))
+        count = min(n_edges, max(model.n_trees, 1))
         self._check_table_size(X, count, n_columns=8)
         found = np.asarray(self._map(X, partial(_largest, model, self._edges, count)))
         rows, chosen = np.nonzero(found >= 0)[0], found[found >= 0]
@@ -133,17 +136,14 @@ class BoostedHypergraphClassifier(RareClassifier[BoostedModel]):
 
     @property
     def _edges(self) -> Edges:
-        fitted = self._fitted
-        if not self._listed_edges:  # most models are never read, and listing takes a while
-            self._listed_edges.append(Edges.of(fitted.model, fitted.features))
-        return self._listed_edges[0]
+        return self._fitted.model.derived(Edges.of, self._fitted.features)
 
     def _edge_columns(self, chosen: Indices) -> dict[str, Array]:
         fitted, edges = self._fitted, self._edges
         describe = Describer(fitted.model.binning, fitted.features)
         distinct, places = np.unique(chosen, return_inverse=True)
         texts = np.array([describe(edges.conditions[edge]) for edge in distinct], object)
-        votes, shares = edges.votes[chosen], edges.shares[chosen]
+        votes, shares = self._vote_factor * edges.votes[chosen], edges.shares[chosen]
         is_binary = len(fitted.model.ensembles) == 1
         sides = (votes > 0).astype(np.intp) if is_binary else np.ones(len(chosen), np.intp)
         confidences = shares[np.arange(len(chosen)), sides] / shares.sum(1).clip(1e-300)
@@ -183,18 +183,50 @@ class BoostedHypergraphClassifier(RareClassifier[BoostedModel]):
             sizes += np.bincount(columns[ensemble.trees.features], moved, len(sizes))
         return sizes
 
+    def _terms(self, factor: float) -> tuple[float, Terms]:
+        model = self._fitted.model
+        [ensemble] = model.ensembles
+        attribution = model.derived(_attribution, self._fitted.features)
+        return ensemble.mean, partial(_column_votes, model, attribution, factor * ensemble.unit)
+
     def _adopt(self, fitted: Fitted[BoostedModel]) -> Self:
         self.intercept_ = np.array([ensemble.intercept for ensemble in fitted.model.ensembles])
-        self.n_iter_ = fitted.model.n_iter
-        self._listed_edges: list[Edges] = []
+        self.n_iter_, self._vote_factor = fitted.model.n_iter, 1.0
+        if fitted.target.positive is not None:  # with more classes, calibration comes after a log
+            calibration = fitted.decision.calibration
+            self.intercept_, self._vote_factor = (
+                calibration.linear(self.intercept_),
+                calibration.slope,
+            )
         return super()._adopt(fitted)
+
+
+def _attribution(model: BoostedModel, features: Features) -> Attribution:
+    [ensemble], [forest] = model.ensembles, model.forests
+    columns = model.binning.columns(features)[ensemble.trees.features]
+    return Attribution(forest, columns, ensemble.trees.shifts[0], features.schema.n_columns)
+
+
+def _column_votes(
+    model: BoostedModel,
+    attribution: Attribution,
+    factor: float,
+    block: Block,
+    start: int,
+    stop: int,
+    out: Floats,
+) -> None:
+    bins = model.binning.bin(block, start, stop, n_threads=1)
+    np.multiply(factor, attribution.sums(bins)[:, : stop - start], out=out.T)
 
 
 def _largest(
     model: BoostedModel, edges: Edges, count: int, block: Block, start: int, stop: int
 ) -> Indices:
-    n_trees = sum(len(ensemble.trees) for ensemble in model.ensembles)
-    step, parts = max(_LEAVES_AT_ONCE // (n_trees + 1), 256), [np.zeros((0, count), np.intp)]
+    step, parts = (
+        max(_LEAVES_AT_ONCE // (model.n_trees + 1), PANEL_ROWS),
+        [np.zeros((0, count), np.intp)],
+    )
     for first in range(start, stop, step):
         last = min(first + step, stop)
         bins = model.binning.bin(block, first, last, n_threads=1)

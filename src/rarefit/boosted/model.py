@@ -1,18 +1,22 @@
 """A fitted boosted model: bins, and the trees whose votes add up to each score."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy.special import log_expit
 
 from rarefit._data.block import Block, NotFiniteError
+from rarefit._data.features import Features
 from rarefit._kernels.forest import Forest
 from rarefit._types import Floats, Record
 from rarefit.boosted.binning import Binning
 from rarefit.boosted.trees import Trees
+
+T = TypeVar("T")
 
 _SPLIT_WORK = 0.1  # for a row, in table cells read
 
@@ -31,6 +35,13 @@ class Ensemble:
     @classmethod
     def from_record(cls, record: Record) -> Self:
         return cls(Trees.from_record(record), record["intercept"], record["unit"])
+
+    @property
+    def mean(self) -> float:
+        """Over the training rows."""
+        trees, weights = self.trees, self.trees.totals.sum(1)
+        votes = (weights * trees.votes).sum() * len(trees) / (weights.sum() or 1)
+        return self.intercept + self.unit * float(votes)
 
     def with_trees(self, trees: Trees, log_odds: Floats) -> Self:
         """With trees whose leaves add `log_odds`; in several copies, if a vote cannot hold it."""
@@ -63,6 +74,17 @@ class BoostedModel:
     @cached_property
     def forests(self) -> list[Forest]:
         return [ensemble.trees.forest(len(self.binning)) for ensemble in self.ensembles]
+
+    @property
+    def n_trees(self) -> int:
+        return sum(len(ensemble.trees) for ensemble in self.ensembles)
+
+    def derived(self, make: Callable[[Self, Features], T], features: Features) -> T:
+        """What `make` gives, made once: most models are never read, and that takes a while."""
+        made = vars(self).setdefault("_derived", {})
+        if make not in made:
+            made[make] = make(self, features)
+        return made[make]
 
     def row_work(self, block: Block) -> float:
         n_leaves = sum(len(ensemble.trees.votes) for ensemble in self.ensembles)

@@ -4,8 +4,6 @@ Trees need many rows to follow a smooth trend, or one along several columns at o
 a staircase is a hyperedge like any other, so the model has no other kind of term.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from rarefit._data.block import Block
@@ -15,6 +13,7 @@ from rarefit._kernels.forest import VOTE_UNIT
 from rarefit._logistic import layout
 from rarefit._logistic.curvature import rough_fit
 from rarefit._logistic.objective import Objective
+from rarefit._logistic.sums import recentred
 from rarefit._types import Floats, Indices
 from rarefit._validation.sampling import rows_by_class
 from rarefit.boosted.problem import Problem
@@ -62,12 +61,10 @@ class Start:
         ones = layout.lay_out(1, np.ones(len(self._numbers)))
         n_rare = min(self._problem.n_rare, self._n_rare)
         objective = Objective(ones, ones, n_rare, np.ones(2))
-        # A rough fit has a part along the centres, through which held-out rows would leak.
-        centres = np.einsum(
-            "ij,i->j", self._block.numbers, examples.weights > 0
-        ) / np.count_nonzero(examples.weights)
-        examples.block = replace(self._block, centres=centres)
-        slopes = self._problem.recipe.trust * layout.take_apart(rough_fit(objective, examples))[1]
+        slopes = (
+            self._problem.recipe.trust
+            * layout.take_apart(rough_fit(objective, recentred(examples)))[1]
+        )
         slopes[slopes * self._problem.binned.directions[self._numbers] < 0] = 0
         scores = layout.scores(self._block, layout.lay_out(0, slopes[np.newaxis]))[:, 0]
         # A likelihood ratio averages 1 over class 0, and its inverse does over class 1. The

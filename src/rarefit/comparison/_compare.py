@@ -122,7 +122,7 @@ def compare(
         for outcome, place in zip(outcomes, places, strict=True)
         for record in outcome
     ]
-    result = Comparison(pd.DataFrame(records, columns=[*COLUMNS, "confusion"]))
+    result = Comparison(pd.DataFrame(records, columns=[*COLUMNS, "confusion", "sums"]))
     if any("error" in record for record in records):
         warnings.warn(_describe_failures(result), FitFailedWarning, stacklevel=2)
     return result

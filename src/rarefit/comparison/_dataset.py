@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -13,6 +12,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.multiclass import check_classification_targets
 
 from rarefit._data.labels import as_vector, factorize, positive_index
+from rarefit._data.table import count_rows, take_rows
 from rarefit._types import Array, Indices
 
 DEFAULT_FOLDS = 10
@@ -33,13 +33,7 @@ class Dataset:
 
     def features(self, rows: Indices) -> Any:
         """Copy the given rows of X, keeping its type."""
-        if isinstance(self.X, np.ndarray) or sparse.issparse(self.X):
-            return self.X[rows]
-        if nw.dependencies.is_pandas_dataframe(self.X):
-            return self.X.take(rows)
-        if isinstance(self.X, list | tuple):
-            return [self.X[row] for row in rows]
-        return nw.from_native(self.X, allow_series=True)[rows].to_native()
+        return take_rows(self.X, rows)
 
     def labels(self, rows: Indices) -> Array:
         """Give the user's labels of the given rows."""
@@ -60,7 +54,7 @@ def read_dataset(parts: Any, pos_label: Any) -> Dataset:
             "X must be an array, a sparse matrix, a list or a data frame in "
             f"memory, not {type(X).__name__}."
         )
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    n_rows = count_rows(X)
     classes, codes = _read_column(y, "y", n_rows)
     if groups is not None:
         distinct_groups, group_codes = _read_column(groups, "groups", n_rows)

@@ -15,14 +15,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rarefit._types import Array, Indices
 from rarefit.comparison._dataset import Dataset
-from rarefit.comparison._scoring import score_fold
+from rarefit.comparison._scoring import column_sums, numeric_columns, score_fold
 
 
 def run_fold(
     estimators: Mapping[str, Any], dataset: Dataset, train: Indices, test: Indices
 ) -> list[dict[str, Any]]:
     """Give one record an estimator, holding its scores or its error."""
-    records = []
+    records, amounts = [], numeric_columns(dataset.features(test))
     for name, estimator in estimators.items():
         record: dict[str, Any] = {
             "estimator": name,
@@ -30,14 +30,16 @@ def run_fold(
             "n_test": len(test),
         }
         try:
-            record |= _evaluate(clone(estimator), dataset, train, test)
+            record |= _evaluate(clone(estimator), dataset, train, test, amounts)
         except Exception as error:
             record["error"] = f"{type(error).__name__}: {error}"
         records.append(record)
     return records
 
 
-def _evaluate(model: Any, dataset: Dataset, train: Indices, test: Indices) -> dict[str, Any]:
+def _evaluate(
+    model: Any, dataset: Dataset, train: Indices, test: Indices, amounts: dict[str, Array]
+) -> dict[str, Any]:
     # Each model gets its own rows, as one with copy=False writes into them.
     X_train, y_train = dataset.features(train), dataset.labels(train)
     X_test, X_test_again = dataset.features(test), dataset.features(test)
@@ -59,13 +61,11 @@ def _evaluate(model: Any, dataset: Dataset, train: Indices, test: Indices) -> di
         seen = model.classes_ if hasattr(model, "classes_") else np.unique(y_train)
         columns = _encode(np.asarray(seen), dataset.classes)
         class_scores = _by_class(response, columns, len(dataset.classes))
-    scores = score_fold(
-        dataset.codes[test],
-        _encode(predicted, dataset.classes),
-        class_scores,
-        len(dataset.classes),
-        dataset.positive,
-    )
+    truth, called = dataset.codes[test], _encode(predicted, dataset.classes)
+    scores = score_fold(truth, called, class_scores, len(dataset.classes), dataset.positive)
+    if dataset.positive is not None:
+        cells = 2 * (truth == dataset.positive) + (called == dataset.positive)
+        scores["sums"] = column_sums(amounts, cells)
     return scores | {
         "fit_time": fitted - started,
         "predict_time": finished - fitted,

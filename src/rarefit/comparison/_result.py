@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from rarefit._extras import require
 from rarefit.comparison import _plots
 from rarefit.comparison._scoring import METRICS, TIME_METRICS, score_confusion
@@ -33,7 +35,7 @@ class Comparison:
     "roc_auc" and "average_precision", or a time in seconds, where lower is
     better: "fit_time", "predict_time" (labels and scores) or their sum "time".
     It may also be "mcc" or any object from `rarefit.metrics`, such as a cost or
-    a limit, which then scores each fold's confusion matrix.
+    a limit, which then scores each fold's confusion matrix. A cost may name columns.
 
     An estimator that failed on any fold of a data set has no score there. It
     ranks last and loses on that set, and has no mean over the sets.
@@ -49,7 +51,8 @@ class Comparison:
     scores : DataFrame
         One row for each dataset, estimator and fold, with n_train, n_test,
         each named metric, the error if there was one, and the confusion matrix as
-        JSON text, with a row for each true class and a positive one last.
+        JSON text, with a row for each true class and a positive one last. ``sums`` has
+        each numeric column's sum in the same cells.
 
     Examples
     --------
@@ -303,7 +306,8 @@ class Comparison:
             values = survivors[metric]
         elif "confusion" in survivors and survivors["confusion"].notna().all():
             scorer = metric if isinstance(metric, Metric) else MCC()
-            values = survivors["confusion"].map(lambda text: score_confusion(text, scorer))
+            texts = survivors.reindex(columns=["confusion", "sums"]).to_numpy()
+            values = np.array([score_confusion(matrix, sums, scorer) for matrix, sums in texts])
         else:
             raise ValueError(f"{metric!r} needs each fold's confusion matrix: run compare again.")
         survivors = survivors[_KEYS].assign(value=values.astype(float))

@@ -7,11 +7,15 @@ longer than a small fit.
 from __future__ import annotations
 
 import json
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rarefit.metrics import Confusion, FBeta, GMean, Metric
+from rarefit._data import amounts
+from rarefit._data.columns import as_numbers
+from rarefit._data.table import read_table
+from rarefit.metrics import Confusion, Cost, FBeta, GMean, Metric
 
 LABEL_METRICS = ("accuracy", "precision", "recall", "f1", "gmean")
 RANKING_METRICS = ("roc_auc", "average_precision")
@@ -51,10 +55,42 @@ def score_fold(
     return scores
 
 
-def score_confusion(confusion: str, metric: Metric) -> float:
-    """Any metric of a fold's ``confusion``; NaN if the fold holds only one class."""
+def numeric_columns(X: Any) -> dict[str, Any]:
+    """A frame's numeric columns, any of which a cost may name later. Other tables have none."""
+    if not hasattr(X, "columns"):
+        return {}
+    try:
+        table = read_table(X)
+    except (TypeError, ValueError):  # other libraries' estimators may take what ours do not
+        return {}
+    columns = {name: table.column(index) for index, name in enumerate(table.names or [])}
+    return {
+        name: as_numbers(column)
+        for name, column in columns.items()
+        if isinstance(name, str) and amounts.holds_amounts(column)
+    }
+
+
+def column_sums(columns: dict[str, Any], cells: NDArray[np.intp]) -> str:
+    """As JSON, each column's sum in each cell of two classes' confusion matrix."""
+    return json.dumps(
+        {n: np.bincount(cells, v, 4).reshape(2, 2).tolist() for n, v in columns.items()}
+    )
+
+
+def score_confusion(confusion: str, sums: str | float, metric: Metric) -> float:
+    """Any metric of a fold's ``confusion`` and ``sums``; NaN if it holds only one class."""
     matrix = np.array(json.loads(confusion), float)
-    return float(metric.of_matrix(matrix)) if np.count_nonzero(matrix.sum(1)) > 1 else np.nan
+    if np.count_nonzero(matrix.sum(1)) < 2:
+        return np.nan
+    if not (isinstance(metric, Cost) and metric.columns and len(matrix) == 2):
+        return float(metric.of_matrix(matrix))
+    by_name = json.loads(sums) if isinstance(sums, str) else {}
+    for name in metric.columns:
+        if name not in by_name:
+            raise amounts.missing_error(name)
+        by_name[name] = Confusion.of(amounts.checked(name, np.array(by_name[name])))
+    return float(metric.of_sums(Confusion.of(matrix), by_name))
 
 
 def _curve_areas(

@@ -7,6 +7,7 @@ import numpy as np
 
 from rarefit._data.block import UNSEEN, Block
 from rarefit._data.features import Features
+from rarefit._data.table import free_name
 from rarefit._data.target import Target
 from rarefit._regions import regions
 from rarefit._types import Array, Floats, Indices, Labels, Record
@@ -60,9 +61,5 @@ class Edges:
         for (index, cycle), values in zip(
             features.cycles, categories[len(schema.nominal) :], strict=True
         ):
-            theirs[_free_name(f"{headings[index]}_{cycle}", theirs)] = values
-        return {_free_name(name, theirs): values for name, values in ours.items()} | theirs
-
-
-def _free_name(name: str, taken: dict[str, Array]) -> str:
-    return _free_name(name + "_", taken) if name in taken else name
+            theirs[free_name(f"{headings[index]}_{cycle}", theirs)] = values
+        return {free_name(name, theirs): values for name, values in ours.items()} | theirs

@@ -1,5 +1,6 @@
 """The hypergraph classifier's public face."""
 
+from collections.abc import Callable
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from rarefit._checks import check_count, check_memory, check_number, check_sparse_width, is_auto
+from rarefit._data.block import Block
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._estimator import RareClassifier
@@ -14,7 +16,7 @@ from rarefit._fitted import Fitted
 from rarefit._types import Floats, Record
 from rarefit._validation.settings import Settings
 from rarefit.hypergraph.explanation import deciders
-from rarefit.hypergraph.importance import score_changes
+from rarefit.hypergraph.importance import effects, score_changes
 from rarefit.hypergraph.model import Hypergraph, SmoothVote
 from rarefit.hypergraph.published import EDGES_PER_SAMPLE, CountedVote, train_published
 from rarefit.hypergraph.training import MOST_EDGES, train
@@ -177,6 +179,11 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
 
     def _importances(self) -> Floats:
         return score_changes(self._fitted.model, self._fitted.features)
+
+    def _effects(self) -> Callable[[Block, int, int], Floats]:
+        self._check_two_classes("Effects")
+        fitted = self._fitted
+        return partial(effects, fitted.model, fitted.features, fitted.decision.calibration.slope)
 
     def _adopt(self, fitted: Fitted[Hypergraph]) -> Self:
         model, embedding = fitted.model, fitted.model.embedding

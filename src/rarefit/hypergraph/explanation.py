@@ -18,7 +18,7 @@ def deciders(fitted: Fitted[Hypergraph], count: int, block: Block, start: int, s
     """
     model, decision = fitted.model, fitted.decision
     voters = model.voters(model.embedding.points(block, start, stop), count)
-    margins = decision.calibration(voters.scores) - decision.cuts.clip(-1e3, 1e3)
+    margins = decision.margins(voters.scores, block, start, stop).clip(-1e3, 1e3)
     if margins.shape[1] == 1:
         margins = np.hstack([np.zeros_like(margins), margins])
     shares = voters.shares * softmax(margins, axis=1)[..., np.newaxis]

@@ -1,27 +1,29 @@
 """The linear classifier's public face."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from rarefit._additive import AdditiveClassifier, Terms
 from rarefit._checks import check_number, is_auto
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
-from rarefit._estimator import RareClassifier
 from rarefit._fitted import Fitted
-from rarefit._kernels.view import GAP_SIDE
+from rarefit._kernels.view import GAP_SIDE, INTERCEPT_SLOT
 from rarefit._types import Floats
 from rarefit._validation.settings import Settings
 from rarefit.linear.model import LinearModel
 from rarefit.linear.published import train_published
 from rarefit.linear.tables import coefficient_table
+from rarefit.linear.terms import column_terms
 from rarefit.linear.training import train
 from rarefit.metrics import Metric
 
 _FAR = 1e4  # a score whose probability rounds to 0 or 1
 
 
-class MetricLogisticRegression(RareClassifier[LinearModel]):
+class MetricLogisticRegression(AdditiveClassifier[LinearModel]):
     """A logistic model whose weights are trained on the metric that it is judged by.
 
     It maximises the log of the metric on the soft confusion matrix (Guo et al., 2016), with a
@@ -168,6 +170,19 @@ class MetricLogisticRegression(RareClassifier[LinearModel]):
         if spreads is None:
             raise AttributeError("A linear model from a format 1 file has no feature_importances_.")
         return spreads
+
+    def _terms(self, factor: float) -> tuple[float, Terms]:
+        model, features = self._fitted.model, self._fitted.features
+        means, [coefficients] = model.means, model.coefficients
+        if means is None:
+            if features.levels or features.schema.is_sparse:
+                raise ValueError(
+                    "A format 1 file does not say how common each category or sparse column was, "
+                    "which contributions are measured from. Fit the model again."
+                )
+            means = np.zeros(features.schema.n_columns)
+        terms = partial(column_terms, features, factor * coefficients, factor * means)
+        return coefficients[INTERCEPT_SLOT] + means.sum(), terms
 
     def _adopt(self, fitted: Fitted[LinearModel]) -> Self:
         calibration, sign = fitted.decision.calibration, -1 if fitted.target.is_flipped else 1

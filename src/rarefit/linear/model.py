@@ -11,6 +11,7 @@ from rarefit._data.training import TrainingData
 from rarefit._logistic import layout
 from rarefit._types import Floats, Record
 from rarefit.linear.importance import term_spreads
+from rarefit.linear.terms import term_means
 
 
 @dataclass
@@ -18,11 +19,16 @@ class LinearModel:
     coefficients: Floats  # [score, slot], for centred features
     C: float
     n_iter: int
-    spreads: Floats | None  # of each column's part in the scores; format 1 did not keep them
+    # Of each column's part in the scores, and in the first score. Format 1 kept neither.
+    spreads: Floats | None
+    means: Floats | None
 
     @classmethod
     def on(cls, data: TrainingData, coefficients: Floats, C: float, n_iter: int) -> Self:
-        return cls(coefficients, C, n_iter, term_spreads(data, layout.take_apart(coefficients)[1]))
+        by_feature = layout.take_apart(coefficients)[1]
+        return cls(
+            coefficients, C, n_iter, term_spreads(data, by_feature), term_means(data, by_feature)
+        )
 
     def to_record(self) -> Record:
         intercepts, by_feature = layout.take_apart(self.coefficients)
@@ -32,12 +38,13 @@ class LinearModel:
             "C": self.C,
             "n_iter": self.n_iter,
             "spreads": self.spreads,
+            "means": self.means,
         }
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
         coefficients = layout.lay_out(record["intercepts"], record["coefficients"])
-        return cls(coefficients, record["C"], record["n_iter"], record["spreads"])
+        return cls(coefficients, record["C"], record["n_iter"], record["spreads"], record["means"])
 
     def row_work(self, block: Block) -> float:
         return block.row_work * len(self.coefficients)

@@ -13,7 +13,8 @@ from rarefit.metrics._constraints import (
     RecallAtFPR,
     RecallAtPrecision,
 )
-from rarefit.metrics._standard import MCC, Blend, Cost, FBeta, GMean, get_metric, gmean_score
+from rarefit.metrics._cost import Cost
+from rarefit.metrics._standard import MCC, Blend, FBeta, GMean, get_metric, gmean_score
 
 __all__ = [
     "MCC",

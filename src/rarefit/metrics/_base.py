@@ -9,7 +9,7 @@ from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rarefit._data.dask_pairing import answers_beside, compute_together
-from rarefit._data.labels import as_vector, factorize, positive_index, read_weights
+from rarefit._data.labels import as_vector, factorize, known_places, positive_index, read_weights
 from rarefit._types import Array, Floats
 from rarefit.metrics._wrappers import positive_label
 
@@ -137,8 +137,8 @@ class Metric(ABC):
             [estimator.predict], X, y=y, sample_weight=sample_weight
         )
         if hasattr(estimator, "classes_"):
-            y = as_vector(y, "y")
-            _check_known(y, np.asarray(estimator.classes_).tolist())
+            # A stray label would count as one more class, which the model always gets wrong.
+            known_places(y := as_vector(y, "y"), np.asarray(estimator.classes_))
         return self.score(
             y,
             predicted,
@@ -180,16 +180,6 @@ class Metric(ABC):
         raise AttributeError(
             "TunedThresholdClassifierCV needs one of scikit-learn's own scorers: "
             f"pass scoring=make_scorer({self!r}.score)."
-        )
-
-
-def _check_known(y: Array, classes: list[Any]) -> None:
-    """A stray label would count as one more class, which the model always gets wrong."""
-    found = factorize(y, "y")[0].tolist()
-    if unknown := [label for label in found if label not in classes]:
-        raise ValueError(
-            f"y has labels that the model was not fitted on: {unknown[:5]}. Its classes are "
-            f"{classes}. Correct those labels, or leave their rows out."
         )
 
 

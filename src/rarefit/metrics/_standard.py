@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from rarefit._checks import check_number
-from rarefit.metrics._base import Confusion, Metric, ratio, regret_objective
+from rarefit.metrics._base import Confusion, Metric, ratio
 from rarefit.metrics._constraints import Constraint
+from rarefit.metrics._cost import Cost
 
 
 @dataclass(frozen=True)
@@ -91,32 +92,6 @@ class MCC(Metric):
         total = sum(counts)
         tp, fp, fn, tn = (ratio(cell, total) for cell in counts)  # as shares, nothing overflows
         return tp * tn - fp * fn, (tp + fn) * (tn + fp), (tp + fp) * (tn + fn)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cost(Metric):
-    """Minus the mean cost a row, when a false alarm costs `fp` and a miss costs `fn`.
-
-    Examples
-    --------
-    >>> from rarefit.metrics import Cost
-    >>> Cost(fp=1, fn=20).score([1, 1, 0, 0], [1, 0, 1, 0])
-    -5.25
-    """
-
-    fp: float
-    fn: float
-
-    def __post_init__(self) -> None:
-        check_number("fp", self.fp, 0)
-        check_number("fn", self.fn, 0)
-
-    def value(self, counts: Confusion) -> Any:
-        return -ratio(counts.fp * float(self.fp) + counts.fn * float(self.fn), sum(counts))
-
-    def objective(self, counts: Confusion) -> Any:
-        always, never = self.fp * (counts.fp + counts.tn), self.fn * (counts.tp + counts.fn)
-        return regret_objective(self.fp * counts.fp + self.fn * counts.fn, always, never)
 
 
 @dataclass(frozen=True, init=False)

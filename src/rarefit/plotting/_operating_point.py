@@ -1,4 +1,4 @@
-"""One picture of a model's decision. It needs the ``plot`` extra."""
+"""Where a model operates on its precision-recall curve."""
 
 from typing import Any, Self
 
@@ -11,8 +11,6 @@ from rarefit._extras import require
 from rarefit._types import Floats
 from rarefit.metrics import Confusion, Constraint
 from rarefit.metrics._wrappers import nested_models, positive_label
-
-__all__ = ["OperatingPointDisplay"]
 
 
 class OperatingPointDisplay:
@@ -47,8 +45,8 @@ class OperatingPointDisplay:
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
-        y: Any,
+        X: Any = None,
+        y: Any = None,
         *,
         sample_weight: Any = None,
         name: str | None = None,
@@ -56,7 +54,7 @@ class OperatingPointDisplay:
     ) -> Self:
         """Plot a fitted classifier of two classes, or a pipeline, search or wrapper of one.
 
-        Pass rows that it was not fitted on.
+        Pass rows that it was not fitted on; or none, for the curve that it kept of held-out rows.
         """
         model = next((m for m in nested_models(estimator) if hasattr(m, "pos_label_")), None)
         if model is None:
@@ -65,25 +63,12 @@ class OperatingPointDisplay:
             raise ValueError(
                 f"This picture needs two classes, but there are {len(model.classes_)}."
             )
-        # A wrapper may decide by a threshold of its own, so the scores' sign does not tell.
-        scores, predicted, y, sample_weight = answers_beside(
-            [estimator.decision_function, estimator.predict], X, y=y, sample_weight=sample_weight
-        )
-        positive = positive_label(estimator)
-        if positive != estimator.classes_[1]:
-            scores = -scores
-        is_positive = as_vector(y, "y") == positive
-        if not is_positive.any():
-            raise ValueError(f"y has no row of the positive class, {positive!r}.")
-        weights = read_weights(sample_weight, len(scores))
-        precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=weights)
-        tn, fp, fn, tp = np.bincount(
-            2 * is_positive + (predicted == positive), weights, minlength=4
-        )
+        if (X is None) != (y is None):
+            raise ValueError("Pass both X and y, or neither.")
+        curve = _kept(estimator, model) if X is None else _measured(estimator, X, y, sample_weight)
         constraint = model.metric if isinstance(model.metric, Constraint) else None
         name = type(model).__name__ if name is None else name
-        counts = Confusion(tp, fp, fn, tn)
-        return cls(precision, recall, counts, constraint=constraint, name=name).plot(ax)
+        return cls(*curve, constraint=constraint, name=name).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure."""
@@ -116,3 +101,39 @@ class OperatingPointDisplay:
         excess = (constraint.sign * (constraint.limit - rate)).clip(max=1)
         region = self.ax_.contourf(recall, precision, excess, [0, 2], colors="tab:red", alpha=0.12)
         return region.legend_elements()[0][0]
+
+
+def _measured(
+    estimator: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[Floats, Floats, Confusion]:
+    # A wrapper may decide by a threshold of its own, so the scores' sign does not tell.
+    scores, predicted, y, sample_weight = answers_beside(
+        [estimator.decision_function, estimator.predict], X, y=y, sample_weight=sample_weight
+    )
+    positive = positive_label(estimator)
+    if positive != estimator.classes_[1]:
+        scores = -scores
+    is_positive = as_vector(y, "y") == positive
+    if not is_positive.any():
+        raise ValueError(f"y has no row of the positive class, {positive!r}.")
+    weights = read_weights(sample_weight, len(scores))
+    precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=weights)
+    tn, fp, fn, tp = np.bincount(2 * is_positive + (predicted == positive), weights, minlength=4)
+    return precision, recall, Confusion(tp, fp, fn, tn)
+
+
+def _kept(estimator: Any, model: Any) -> tuple[Floats, Floats, Confusion]:
+    """As `_measured`, with counts that are shares of the rows."""
+    while estimator is not model:
+        if not (hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_")):
+            raise ValueError(f"A {type(estimator).__name__} decides in its own way: pass X and y.")
+        estimator = estimator[-1] if hasattr(estimator, "steps") else estimator.best_estimator_
+    decision = model._fitted.decision
+    points, estimate = decision.operating_points(), decision.estimate(confidence=0.5)
+    rates, share = (
+        dict(zip(estimate["metric"], estimate["estimate"], strict=True)),
+        points["precision"][-1],
+    )
+    tp, fp = rates["recall"] * share, rates["fpr"] * (1 - share)
+    counts = Confusion(tp, fp, share - tp, 1 - share - fp)
+    return points["precision"][::-1], points["recall"][::-1], counts

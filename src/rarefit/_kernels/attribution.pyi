@@ -1,0 +1,6 @@
+from rarefit._kernels.forest import Forest
+from rarefit._types import Array, Floats
+
+class Attribution:
+    def __init__(self, forest: Forest, columns: Array, shifts: Floats, n_columns: int) -> None: ...
+    def sums(self, bins: Array) -> Floats: ...

@@ -1,0 +1,91 @@
+"""What each column adds to each row's linear score."""
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t
+
+from rarefit._kernels.isa cimport Size
+from rarefit._kernels.view cimport (
+    ABOVE, BELOW, FIRST, GAP, BlockView, Column, read_numbers, read_slots,
+)
+
+cdef enum:
+    TILE = 256  # rows, which stay in cache while a row-major table is read column by column
+
+
+def terms(
+    BlockView view not None, Size start, Size stop, const double[::1] centres not None,
+    const double[::1] coefficients not None, const int32_t[::1] columns not None,
+    const double[::1] offsets not None, double[:, :] out not None,
+):
+    """Fill [column, row] with the offset, and the terms of the features in that column.
+
+    `columns` has one for each number, indicator and list of levels. Returns whether all values
+    were finite, or gaps in a dense table.
+    """
+    view.check_range(start, stop)
+    cdef Size i, j, n, first = start, n_nominal = view.nominal.size()
+    cdef Size n_sources = view.width - FIRST if view.is_sparse else view.n_dense + n_nominal
+    cdef bint fits = (
+        coefficients.shape[0] == view.width and centres.shape[0] == view.n_dense
+        and columns.shape[0] == n_sources
+        and out.shape[0] == offsets.shape[0] and out.shape[1] == stop - start
+        and (out.strides[1] == sizeof(double) or out.shape[1] < 2))
+    for j in range(columns.shape[0]):
+        fits &= 0 <= columns[j] < offsets.shape[0]
+    if not fits:
+        raise ValueError("The coefficients or the columns do not match the table.")
+    cdef bint are_finite = True
+    cdef double* row
+    cdef int32_t slots[TILE]
+    with nogil:
+        while first < stop:
+            n = min(stop - first, <Size>TILE)
+            for j in range(offsets.shape[0]):
+                row = &out[j, first - start]
+                for i in range(n):
+                    row[i] = offsets[j]
+            for j in range(view.n_dense):
+                are_finite &= add_dense(
+                    view, j, first, n, centres[j], coefficients[FIRST + j],
+                    &out[columns[j], first - start])
+            for j in range(n_nominal):
+                read_slots(&view.nominal[j], first, n, view.width, slots)
+                row = &out[columns[view.n_dense + j], first - start]
+                for i in range(n):
+                    row[i] += coefficients[slots[i]]
+            first += n
+        if view.is_sparse:
+            view.check_entries(start, stop)
+            for i in range(start, stop):
+                for n in range(view.entry(i), view.entry(i + 1)):
+                    j = view.entry_column(n)
+                    are_finite &= fabs(view.entry_value(n)) < INFINITY
+                    out[columns[j], i - start] += (
+                        coefficients[FIRST + j] * view.fenced(j, view.entry_value(n)))
+    return are_finite
+
+
+cdef bint add_dense(
+    BlockView view, Size j, Size start, Size n, double centre, double coefficient, double* out
+) noexcept nogil:
+    cdef double buffer[TILE]
+    cdef const Column* column = &view.dense[j]
+    cdef const double* values = read_numbers(column, start, n, &buffer[0])
+    cdef double value, n_infinite = 0, low = -INFINITY, high = INFINITY
+    cdef double marked = coefficient * (1 - centre), unmarked = -coefficient * centre
+    cdef Size i
+    if j < view.n_numbers:
+        if view.is_fenced:
+            low, high = view.fences[BELOW, j], view.fences[ABOVE, j]
+        for i in range(n):
+            value = values[i] if values[i] == values[i] else centre
+            n_infinite = n_infinite if fabs(value) < INFINITY else 1
+            out[i] += coefficient * (min(max(value, low), high) - centre)
+    elif column.side == GAP:
+        for i in range(n):
+            out[i] += unmarked if values[i] == values[i] else marked
+    else:
+        value = 1 if column.side == ABOVE else -1
+        for i in range(n):
+            out[i] += marked if value * values[i] > value * column.fence else unmarked
+    return not n_infinite
