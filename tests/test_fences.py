@@ -100,3 +100,13 @@ def test_the_encoder_keeps_the_column():
 def test_the_published_methods_have_no_fences():
     table = papers.ld_gm().fit(coded(X, 999_999, 0.01), y).coef_table()
     assert table["high"].tolist() == [np.inf] * 5
+
+
+@pytest.mark.parametrize("metric", ["gmean", "f1"])
+def test_a_code_beyond_a_far_fence_is_no_alert(Classifier, metric):
+    chances = []
+    for seed in range(6):
+        rows, labels = samples.customers(2000, seed)
+        rows.loc[::50, "spend"] = 9999
+        chances.append(Classifier(metric).fit(rows, labels).predict_proba(rows[::50])[:, 1].mean())
+    assert np.mean(chances) < 2 * labels.mean()

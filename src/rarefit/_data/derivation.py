@@ -16,6 +16,7 @@ from rarefit._types import Floats
 
 _NO_SPREAD = 1e-4  # of a number's variance: with less inside its fences, that is one value
 _NEAR = 2.5  # standard deviations, within which a fence marks a tail rather than codes
+_FAR = 5.0  # beyond which it saturates the sigmoid, so that a metric alone hardly pulls codes back
 _FEWEST_BEYOND = 5  # rows beyond a fence, for an indicator; fewer could only be memorised
 
 
@@ -91,7 +92,9 @@ class Derivation:
         spread = np.sqrt(np.where(variance > _NO_SPREAD, variance, 1))
         numbers, sides = np.transpose(self.tails)
         distances = abs(places[sides, numbers] - mean[numbers]) / spread[numbers]
-        indicators[-len(self.tails) :] = (distances / _NEAR).clip(1)
+        indicators[-len(self.tails) :] = (distances / _NEAR).clip(1) * (distances / _FAR).clip(
+            1
+        ) ** 2
         return scales / spread, indicators
 
 

@@ -169,8 +169,7 @@ class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
         if schema.is_sparse:
             check_sparse_width(type(self).__name__, schema.n_columns, WIDEST_SPARSE)
         directions = monotone.directions(self.monotonic_cst, schema, data.n_classes)
-        max_order = int(min(self.max_order or np.inf, schema.n_columns + 2))
-        return train(data, max_order, directions, settings)
+        return train(data, self.max_order, directions, settings)
 
     _read_model = staticmethod(BoostedModel.from_record)
 

@@ -69,9 +69,8 @@ class Member:
         """Move the intercept, and multiply the start's votes and the trees'. It ends boosting."""
         of_start, of_trees = self._factors = factors
         offset = (shift + (1 - of_trees) * self.intercept) / VOTE_UNIT
-        self.scores[:] = of_trees * self.scores + (
-            (of_start - of_trees) * self._start_scores + offset
-        )
+        start = (of_start - of_trees) * self._start_scores
+        self.scores[:] = of_trees * self.scores + start + offset
         self.intercept += shift
 
     def boost(self, n_rounds: int, step: float) -> float:

@@ -22,7 +22,7 @@ class BinnedSample:
     binning: Binning
     bins: Array  # [panel, feature, row]
     n_table_rows: int
-    max_order: int
+    max_order: int | None
     column_directions: Array  # 1 or -1 for a monotone column, and otherwise 0
 
     @cached_property

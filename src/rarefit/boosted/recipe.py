@@ -17,6 +17,7 @@ _TRUST = (1000, 10_000), (0.4, 0.8)
 _RISING_ROUNDS, _LARGEST_STEP = 90, 0.35
 # Of the whole table's rows, within bounds. Each tree is less noisy for more, but slower.
 _SHARE_DRAWN, _DRAWN_RANGE = 0.04, (24_000, 128_000)
+_MOST_ORDER = _LEAVES[1][1]  # which no path of a tree can reach
 _LEAVES_BY_ORDER = {1: 4, 2: 24}  # more would only cut the same few columns finer
 
 
@@ -45,7 +46,8 @@ class Recipe:
     fewest_drawn: int = 2000  # with fewer, the search for splits takes most of the time
 
     @classmethod
-    def of(cls, n_rare: float, n_rows: float, max_order: int) -> Self:
+    def of(cls, n_rare: float, n_rows: float, max_order: int | None) -> Self:
+        max_order = min(max_order or _MOST_ORDER, _MOST_ORDER)
         random_cuts, leaves, step, trust = (
             float(np.interp(np.log(n_rare), np.log(rows), values))
             for rows, values in (_RANDOM_CUTS, _LEAVES, _FIRST_STEP, _TRUST)

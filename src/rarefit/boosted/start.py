@@ -33,8 +33,8 @@ class Start:
         self._problem, sample, cuts = problem, problem.examples, problem.binned.binning.cuts
         usable = [j for j in range(len(cuts)) if len(cuts[j])] if len(cuts) <= _MOST_NUMBERS else []
         self._numbers = np.array(usable, np.intp)
-        self._n_rare = min(_ROWS_PER_CLASS, _MOST_CELLS // (2 * len(usable) + 1))
-        self._rows = rows_by_class(sample, self._n_rare, rng)
+        self._class_rows = min(_ROWS_PER_CLASS, _MOST_CELLS // (2 * len(usable) + 1))
+        self._rows = rows_by_class(sample, self._class_rows, rng)
         self._labels = sample.labels[self._rows]
         bins = problem.binned.take(self._rows, self._numbers)
         counts = np.array([np.bincount(row, minlength=MOST_BINS) for row in bins], float)
@@ -59,12 +59,10 @@ class Start:
         if not len(self._numbers) or not examples.class_totals.all():
             return prior, self.trees
         ones = layout.lay_out(1, np.ones(len(self._numbers)))
-        n_rare = min(self._problem.n_rare, self._n_rare)
+        n_rare = min(self._problem.n_rare, self._class_rows)
         objective = Objective(ones, ones, n_rare, np.ones(2))
-        slopes = (
-            self._problem.recipe.trust
-            * layout.take_apart(rough_fit(objective, recentred(examples)))[1]
-        )
+        _, slopes = layout.take_apart(rough_fit(objective, recentred(examples)))
+        slopes *= self._problem.recipe.trust
         slopes[slopes * self._problem.binned.directions[self._numbers] < 0] = 0
         scores = layout.scores(self._block, layout.lay_out(0, slopes[np.newaxis]))[:, 0]
         # A likelihood ratio averages 1 over class 0, and its inverse does over class 1. The

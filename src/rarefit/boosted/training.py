@@ -37,24 +37,20 @@ COMMON_ROWS, RARE_ROWS, MOST_CELLS = 250_000, 150_000, 2**27
 
 
 def train(
-    data: TrainingData, max_order: int, directions: Array, settings: Settings
+    data: TrainingData, max_order: int | None, directions: Array, settings: Settings
 ) -> tuple[BoostedModel, Scores]:
     """With a monotone direction, or 0, for each column."""
     sample = _draw(data, settings)
-    folds, binning = (
-        Folds(data, sample, settings, _PLAN),
-        Binning.of(sample, data.features, settings.rng),
-    )
+    folds = Folds(data, sample, settings, _PLAN)
+    binning = Binning.of(sample, data.features, settings.rng)
     bins = binning.bin(sample.block, 0, len(sample), data.n_threads)
     shared = sample.block.take(folds.shared)
     sample.block.release_numbers()
     binned = BinnedSample(
         sample, data.features, binning, bins, data.n_weighted_rows, max_order, directions
     )
-    model, labels = (
-        BoostedModel(binning, [], 0),
-        [1] if data.n_classes == 2 else range(data.n_classes),
-    )
+    model = BoostedModel(binning, [], 0)
+    labels = [1] if data.n_classes == 2 else range(data.n_classes)
     held_out = [_add_ensemble(model, Problem(binned, label), folds, settings) for label in labels]
     for ensemble in model.ensembles:  # in rows of the whole table
         trees = ensemble.trees
