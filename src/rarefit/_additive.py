@@ -81,9 +81,8 @@ class AdditiveClassifier(RareClassifier[M]):
         self._check_two_classes("Contributions")
         calibration = self._fitted.decision.calibration
         mean, terms = self._terms(calibration.slope)
-        return calibration.linear(np.array(mean)).item(), Filler(
-            terms, self._fitted.schema.n_columns
-        )
+        baseline = calibration.linear(np.array(mean)).item()
+        return baseline, Filler(terms, self._fitted.schema.n_columns)
 
 
 def _largest(terms: Filler, top: int, block: Block, start: int, stop: int) -> Array:

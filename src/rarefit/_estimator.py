@@ -101,9 +101,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
                 data.collect(costs.check)
             # A limit's margin shrinks with each row that is held out.
             needs_all_folds = self.cv is not None or isinstance(metric, Constraint)
-            aim = (
-                GMean() if costs else metric
-            )  # each row has its own threshold, so none is aimed at
+            aim = GMean() if costs else metric  # rows' own thresholds give none to aim at
             settings = Settings(aim, self.cv, needs_all_folds, int(seed), progress, costs)
             model, scores = self._train(data, settings)
             if progress is not None:
