@@ -1,18 +1,22 @@
-"""The examples, and the code in the README and the manual, run as they are written."""
+"""The examples, and the code in the README and the manual, run and print what they show."""
 
 import doctest
+import operator
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SOURCES = [path for path in sorted(ROOT.glob("src/**/*.py")) if ">>>" in path.read_text("utf-8")]
+DECIMAL = re.compile(r"(-?\d+\.\d*)")
 
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -23,14 +27,81 @@ def test_docstrings(path):
     assert not result.failed
 
 
+class RoundingChecker(doctest.OutputChecker):
+    """Text and integers must match. A decimal may be off by 1 in its last digit, plus 3%.
+
+    Another processor or library rounds differently, which can send a fit down another path.
+    """
+
+    def check_output(self, want, got, optionflags):
+        wanted, found = DECIMAL.split(want), DECIMAL.split(got)
+        texts = ([text.split() for text in parts[::2]] for parts in (wanted, found))
+        return operator.eq(*texts) and all(map(self._is_close, wanted[1::2], found[1::2]))
+
+    @staticmethod
+    def _is_close(wanted, found):
+        last_digit = 10.0 ** -len(wanted.partition(".")[2])
+        return abs(float(found) - float(wanted)) <= last_digit + 0.03 * abs(float(wanted))
+
+
+def run_page(text):
+    """Run the code blocks in one namespace, and report each shown output that is wrong."""
+    names, reports = {}, []
+    runner = doctest.DocTestRunner(RoundingChecker(), verbose=False)
+    for block in re.finditer(r"```(python|pycon)\n(.*?)```", text, re.DOTALL):
+        if block[1] == "python":
+            exec(block[2], names)
+        else:
+            line = text.count("\n", 0, block.start(2))
+            test = doctest.DocTestParser().get_doctest(block[2], names, "page", "page", line)
+            runner.run(test, out=reports.append, clear_globs=False)
+            names = test.globs
+    return "".join(reports)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_right"),
+    [
+        ("recall 0.57 of 120", True),
+        ("recall   0.59  of 120", True),
+        ("recall 0.6 of 120", True),
+        ("recall 0.61 of 120", False),
+        ("recall -0.57 of 120", False),
+        ("recall 0.57 of 121", False),
+        ("precision 0.57 of 120", False),
+        ("recall 0.57 of 120 0.57", False),
+        ("", False),
+    ],
+)
+def test_a_wrong_output_is_reported(shown, is_right):
+    page = f"```python\nx = 0.57\n```\n```pycon\n>>> print('recall', x, 'of 120')\n{shown}\n```"
+    assert (run_page(page) == "") == is_right
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_pages_run_and_their_links_resolve(page, tmp_path, monkeypatch):
+def test_pages_run_and_show_their_output(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
-    (tmp_path / "benchmarks").symlink_to(ROOT / "benchmarks")
+    for name in re.findall(r'"(benchmarks/data/.+?)"', text):  # Windows restricts symbolic links
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    with pd.option_context("display.width", 100, "display.max_columns", 20):  # on any terminal
+        report = run_page(text)
+    if report:
+        pytest.fail(report, pytrace=False)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_resolve(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 @pytest.mark.parametrize(
