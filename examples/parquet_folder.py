@@ -24,7 +24,7 @@ def main():
 
         model = MetricLogisticRegression("f1").fit(past.drop(columns="target"), past["target"])
 
-        alerts = model.predict(future.drop(columns="target"))  # lazy: a chunk for each file
+        alerts = model.predict(future.drop(columns="target"))  # lazy: one partition per file
         print(f"{alerts.sum().compute():,} late arrivals predicted from {alerts.npartitions} files")
         print(f"F1 on them: {model.score(future.drop(columns='target'), future['target']):.3f}")
 
