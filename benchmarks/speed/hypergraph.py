@@ -82,7 +82,7 @@ def against_forest(work, splits):
         )
 
     peer = {"balanced forest": partial(run, peers.forest())}
-    return race(work, partial(run, HypergraphClassifier()), peer, 2, score)
+    return race(work, partial(run, HypergraphClassifier()), peer, 3, score)
 
 
 def forest(rows):

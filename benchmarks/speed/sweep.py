@@ -13,7 +13,10 @@ import polars as pl
 import pyarrow as pa
 from scipy import sparse
 from sklearn import metrics
-from sklearn.model_selection import GridSearchCV
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.inspection import permutation_importance
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
@@ -83,6 +86,73 @@ def hypergraph(rows):
         yield race(f"explain, {len(some):,} × {d}", partial(ours.explain, some), search, 1)
 
 
+def boosted(rows):
+    for n, d in SHAPES[:5]:
+        X, y = datasets.correlated(rows(n), d, rate=0.06, seed=n + d)
+        for kind, convert in INPUTS.items():
+            if n < 10**6 or kind == "pandas":
+                theirs = {"LightGBM": peers.boosters(X)["LightGBM"]}
+                label = f"boosted, {len(y):,} × {d}, {kind}"
+                yield from calls(
+                    rarefit.BoostedHypergraphClassifier(), theirs, convert(X), y, label
+                )
+
+
+def fitted_pairs(X, y):
+    """Each model with its nearest peer, and a name for them."""
+    for name, ours, theirs in [
+        ("linear", rarefit.MetricLogisticRegression(), peers.balanced("lbfgs")["lbfgs"]),
+        ("boosted", rarefit.BoostedHypergraphClassifier(), peers.boosters(X)["LightGBM"]),
+        ("hypergraph", rarefit.HypergraphClassifier(), peers.forest()[-1]),
+    ]:
+        yield name, ours.fit(X, y), theirs.fit(X, y)
+
+
+def terms_by_peer(model, X):
+    if hasattr(model, "booster_"):
+        return model.predict(X, pred_contrib=True)
+    return pd.DataFrame((np.asarray(X) - np.asarray(X).mean(0)) * model.coef_)
+
+
+def after_fit_calls(ours, theirs, X, y):
+    """For each method: our call, and the name and call of what one would use in its place."""
+    frozen, some = FrozenEstimator(theirs), X[:100]
+    tuned = TunedThresholdClassifierCV(theirs, scoring="f1", cv="prefit", refit=False)
+
+    def curve():
+        return metrics.precision_recall_curve(y, theirs.predict_proba(X)[:, 1])
+
+    yield "score", partial(ours.score, X, y), "score", partial(theirs.score, X, y)
+    calibrated = partial(CalibratedClassifierCV(frozen).fit, X, y)
+    yield "recalibrated", partial(ours.recalibrated, X, y), "CalibratedClassifierCV", calibrated
+    yield (
+        "with_metric",
+        partial(ours.with_metric, "f1"),
+        "tuned threshold",
+        partial(tuned.fit, X, y),
+    )
+    yield "operating_points", ours.operating_points, "precision_recall_curve", curve
+    yield "estimate", ours.estimate, "precision_recall_curve", curve
+    shuffled = partial(permutation_importance, theirs, some, y[:100], n_repeats=1)
+    importances = partial(getattr, ours, "feature_importances_")
+    yield "feature_importances_", importances, "shuffling 100 rows", shuffled
+    if hasattr(ours, "reasons"):
+        terms = partial(terms_by_peer, theirs, X)
+        yield "contributions", partial(ours.contributions, X), "its terms", terms
+        yield "reasons", partial(ours.reasons, X), "sorting those", lambda: np.argsort(terms())
+
+
+def after_fit(rows):
+    for n, d in [(1000, 7), (100_000, 30)]:
+        X, y = datasets.correlated(rows(n), d, rate=0.06, seed=n + d)
+        for kind in ("C order", "pandas", "Polars"):
+            table = INPUTS[kind](X)
+            for name, *pair in fitted_pairs(table, y):
+                for method, ours, peer, theirs in after_fit_calls(*pair, table, y):
+                    work = f"{method}, {name}, {len(y):,} × {d}, {kind}"
+                    yield race(work, ours, {peer: theirs}, target(len(y)))
+
+
 def others(rows):
     for n in map(rows, (1000, 100_000, 5_000_000)):
         X, y = datasets.correlated(n, 12, seed=n)
@@ -110,14 +180,10 @@ def others(rows):
             )
 
     X, y = datasets.correlated(rows(100_000), 30)
-    pairs = [
-        (rarefit.MetricLogisticRegression(), peers.balanced("lbfgs")["lbfgs"]),
-        (rarefit.HypergraphClassifier(), peers.forest()[-1]),
-    ]
     with tempfile.TemporaryDirectory() as folder:
         path, other = Path(folder, "ours"), Path(folder, "theirs")
-        for ours, theirs in pairs:
-            name, peer = type(ours.fit(X, y)).__name__, f"joblib, {type(theirs.fit(X, y)).__name__}"
+        for name, ours, theirs in fitted_pairs(X, y):
+            peer = f"joblib, {type(theirs).__name__}"
             yield race(
                 f"save, {name}",
                 partial(ours.save, path),
@@ -150,4 +216,7 @@ def import_time():
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
-SECTIONS = {f"sweep-{section.__name__}": section for section in (linear, hypergraph, others)}
+SECTIONS = {
+    f"sweep-{section.__name__.replace('_', '-')}": section
+    for section in (linear, hypergraph, boosted, after_fit, others)
+}

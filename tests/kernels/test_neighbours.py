@@ -9,7 +9,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from rarefit._kernels import confidence, neighbours, relevance
+from rarefit._kernels import confidence, neighbours, relevance, votes
 from rarefit._kernels.points import Points
 from tests.kernels.test_linear import shifted
 
@@ -77,8 +77,8 @@ def test_nearest(case, count):
 @given(cases, st.integers(1, 6))
 def test_votes_and_voters(case, count):
     arguments = case.points, case.queries, np.full(len(case.queries), 0.3)
-    totals, *found = neighbours.votes_and_voters(*arguments, count)
-    assert_array_equal(totals, neighbours.votes(*arguments))
+    totals, *found = votes.votes_and_voters(*arguments, count)
+    assert_array_equal(totals, votes.votes(*arguments))
     assert_least(*found, case.distances - 0.3 * np.log(case.masses), case)
 
 
@@ -92,14 +92,73 @@ def test_ties_go_to_the_earlier_point(count):
 
 @given(cases, st.sampled_from([0.01, 1.0]), st.booleans())
 def test_votes(case, bandwidth, all_rungs):
-    found = neighbours.votes(
-        case.points, case.queries, np.full(len(case.queries), bandwidth), all_rungs
-    )
-    assert found.shape[2] == (neighbours.N_RUNGS if all_rungs else 1)
+    found = votes.votes(case.points, case.queries, np.full(len(case.queries), bandwidth), all_rungs)
+    assert found.shape[2] == (votes.N_RUNGS if all_rungs else 1)
     for rung in range(found.shape[2]):
         logs = np.log(case.masses) - case.distances / bandwidth * 2**rung
         expected = np.array([logsumexp(logs[:, rows], axis=1) for rows in case.is_class]).T
-        assert_allclose(found[..., rung], expected, rtol=1e-5, atol=2e-5 * 2**rung)
+        # Distances are about √d. Only a single rung corrects the rounding of its large votes.
+        rounding = 1e-4 * case.points.n_dimensions**0.5 / (bandwidth if all_rungs else 2)
+        error = 2**rung * (2e-5 + rounding * case.points.is_rounded)
+        assert_allclose(found[..., rung], expected, rtol=1e-5, atol=error)
+
+
+def awkward(shape, d, seed):
+    """Points, and then queries, whose distances a product of rounded coordinates gets wrong."""
+    rng = np.random.default_rng(seed)
+    both = rng.normal(size=(2700, d))
+    if shape == "tight clusters":
+        both = 1e-4 * both + 10 * both[rng.integers(5, size=len(both))]
+    elif shape == "far from the origin":
+        both += 3000
+    elif shape == "long tails":
+        both *= rng.lognormal(sigma=3, size=(len(both), 1))
+    elif shape == "one wide column":
+        both[:, 0] *= 1000
+    elif shape == "near ties":
+        both = np.sign(both) + 1e-5 * both
+    elif shape == "copies":
+        both = both[rng.integers(40, size=len(both))]
+    return np.split(both.astype(np.float32), [2600])
+
+
+SHAPES = "tight clusters", "far from the origin", "long tails", "one wide column", "near ties"
+awkward_cases = st.builds(
+    awkward,
+    st.sampled_from([*SHAPES, "copies"]),
+    st.sampled_from([17, 32, 151]),
+    st.integers(0, 99),
+)
+
+
+@given(awkward_cases)
+def test_rounding_changes_no_search(case):
+    coordinates, queries = case
+    points, distances = Points(coordinates, np.zeros(2600, int), 1), cdist(queries, coordinates)
+    assert points.is_rounded
+    ordered = np.sort(distances)
+    assert_allclose(neighbours.extremes(points, queries), ordered[:, [0, -1]], rtol=1e-6)
+    for count in (1, 5, 40):
+        found = neighbours.nearest(points, queries, count=count)[1]
+        assert_allclose(found[:, 0], ordered[:, :count], rtol=1e-6)
+    limits = ordered[:, 100] ** 2
+    biased = Points(coordinates, np.zeros(2600, int), 1, bias=np.full(2600, -limits[0]))
+    for found, limit in [
+        (neighbours.within(points, queries, limits), limits[:, None]),
+        (neighbours.within(biased, queries, 0 * limits), limits[0]),
+    ]:
+        fewest, most = ((distances**2 <= limit * (1 + e)).sum(1) for e in (-1e-6, 1e-6))
+        assert ((fewest <= found[:, 0]) & (found[:, 0] <= most)).all()
+
+
+@given(awkward_cases, st.sampled_from([1e-6, 1e-4, 0.002, 0.02, 0.16]))
+def test_rounding_moves_a_vote_no_more_than_the_fifth_digit_of_the_query(case, relative_radius):
+    coordinates, queries = case
+    masses, distances = np.linspace(0.01, 1, 2600) ** 2, cdist(queries, coordinates)
+    bandwidths = 2 * relative_radius * np.sqrt((distances**2).mean(1))
+    found = votes.votes(Points(coordinates, np.zeros(2600, int), 1, masses), queries, bandwidths)
+    expected = logsumexp(np.log(masses) - distances / bandwidths[:, None], axis=1)
+    assert_allclose(found[:, 0, 0], expected, rtol=1e-6, atol=min(2e-5 / relative_radius, 0.01))
 
 
 def test_near_points_far_from_the_origin_keep_their_distance():
@@ -122,7 +181,13 @@ def test_likelihood_and_its_gradient(n, m, d, n_classes):
         return weights @ np.log(0.03 + votes[np.arange(m), labels] / votes.sum(1))
 
     points = Points(
-        case.coordinates, case.labels, n_classes, case.masses, case.units, np.full(n, 1e-4)
+        case.coordinates,
+        case.labels,
+        n_classes,
+        case.masses,
+        case.units,
+        np.full(n, 1e-4),
+        may_round=False,
     )
     found = relevance.likelihood(points, case.queries, case.query_units, labels, weights, 0.03)
     assert_allclose(found, [*approx_fprime(np.zeros(d), plain), plain(np.zeros(d))], atol=1e-3)
@@ -153,7 +218,7 @@ def test_mismatched_arguments_are_refused():
     points = Points(np.ones((3, 2), np.float32), [0, 1, 1], 2)
     with pytest.raises(ValueError, match="do not match"):
         neighbours.extremes(points, np.ones((1, 3), np.float32))
-    with pytest.raises(ValueError, match="one radius"):
-        neighbours.votes(points, np.ones((2, 2), np.float32), np.ones(1))
+    with pytest.raises(ValueError, match="one bandwidth"):
+        votes.votes(points, np.ones((2, 2), np.float32), np.ones(1))
     with pytest.raises(ValueError, match="do not match"):
         Points(np.ones((3, 2), np.float32), [0, 1, 2], 2)

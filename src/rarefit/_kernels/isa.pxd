@@ -29,16 +29,33 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
     enum:
         PANEL
         RUNGS
+        STEPS
+
+    struct Rounded:
+        int32_t* pairs
+        float* steps
+        float* norms
+
+    cdef cppclass DistancePrimitives:
+        void squares(
+            const float*, Size, const float*, const float*, Size, Size, float*, float*) const
+        void rounded_squares(Rounded, Size, Rounded, Size, Size, float*, float*) const
+        float square(const float*, const float*, Size) const
+        void round_points(const float*, Size, Size, const float*, Rounded) const
+
+    struct Decay:
+        float nearest, rate, reach
 
     cdef cppclass NeighbourPrimitives:
-        void distances(
-            const float*, Size, const float*, const float*, Size, Size, float*, Size) const
         void hide(float*, const int32_t*, Size, int32_t) const
-        float least(const float*, Size, float) const
-        float most(const float*, Size, float) const
-        Size first_within(const float*, Size, Size, float) const
+        float least(const float*, Size) const
+        float most(const float*, Size) const
+        float kth_bound(const float*, Size, Size) const
+        Size find(const float*, Size, float, float, int32_t*) const
         float mass_within(const float*, const float*, Size, float) const
-        void soft_sums(const float*, const float*, Size, float, float, bint, double*) const
+        void vote_keys(const float*, const float*, Size, float, float*) const
+        void soft_sums(
+            const float*, const float*, Size, Decay, bint, float*, int32_t*, double*) const
         float soft_slopes(float*, const float*, Size, float) const
         void spreads(const float*, const float*, const float*, Size, Size, double, double*) const
 
@@ -67,6 +84,7 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
 
     cdef cppclass Primitives:
         TreePrimitives trees
+        DistancePrimitives distances
         NeighbourPrimitives neighbours
         LinearPrimitives[float] linear32
         LinearPrimitives[double] linear64

@@ -24,7 +24,7 @@ numpy_include = run_command(
 kernel_sources = ['_kernels/hashing.pxd', '_kernels/builtins.pxd']
 foreach name : [
   'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'fences', 'draw', 'hinges',
-  'terms', 'points', 'neighbours', 'relevance', 'confidence',
+  'terms', 'points', 'neighbours', 'votes', 'relevance', 'confidence',
   'bins', 'forest', 'residuals', 'histograms', 'splits', 'grower', 'booster', 'attribution',
 ]
   kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']

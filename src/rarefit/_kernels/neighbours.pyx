@@ -1,31 +1,92 @@
-"""What queries ask of their neighbourhoods: extremes, counts, the nearest few, and votes."""
+"""Brute-force neighbourhood search that keeps no distance matrix: extremes, counts, the nearest.
 
-from libc.math cimport INFINITY, M_LN2, exp2, log, sqrtf
-from libc.stdint cimport int32_t
+A block of queries visits the points a tile at a time, so the tile stays in cache. Squared
+distances go to a small buffer, and a `Reducer` folds them into a few numbers for each query at
+once. A tile is of one class. No result here depends on whether the points are rounded.
+"""
 
-from rarefit._kernels.isa cimport RUNGS, Size, active
-from rarefit._kernels.points cimport Points, Reducer, sweep
+from libc.math cimport INFINITY, sqrtf
+
+from rarefit._kernels.isa cimport PANEL, Rounded, active
+from rarefit._kernels.points cimport STRIP, aligned_zeros
 
 import numpy as np
 
-N_RUNGS = RUNGS
+cdef enum:
+    QUERY_BLOCK = 11 * STRIP
+    LONGEST_TILE = 2048
+    TILE_BYTES = 384 * 1024  # its coordinates stay in L2
 
-cdef double NEGLIGIBLE = 60  # halvings of a vote's weight
+
+cdef class Reducer:
+    cdef void take(self, Squares* squares) noexcept nogil:
+        """Take in a query's squared distances to one tile."""
 
 
-cdef check_length(const double[::1] values, const float[:, ::1] queries):
-    if values.shape[0] != queries.shape[0]:
-        raise ValueError("Each query needs one radius or bandwidth.")
+cdef sweep(const float[:, ::1] queries, const int32_t[::1] units, Reducer reducer):
+    cdef Points points = reducer.points
+    cdef const int32_t* unit_of = points.check(queries, units)
+    cdef Size d = points.n_dimensions, n_pairs = (d + 1) // 2
+    cdef Size tile = TILE_BYTES // (4 * (n_pairs if points.is_rounded else d)) // PANEL * PANEL
+    tile = min(max(tile, PANEL), LONGEST_TILE, points.n_places)
+    cdef Size block = min(QUERY_BLOCK, queries.shape[0])
+    cdef float[::1] buffer = aligned_zeros((STRIP + 2) * tile + block * n_pairs + PANEL)
+    cdef float[QUERY_BLOCK] steps, norms
+    cdef Rounded rounded = Rounded(<int32_t*>&buffer[(STRIP + 2) * tile], &steps[0], &norms[0])
+    cdef Squares squares
+    squares.found, squares.spare = <int32_t*>&buffer[STRIP * tile], &buffer[(STRIP + 1) * tile]
+    cdef Size start = 0, stop, end
+    with nogil:
+        while start < queries.shape[0]:
+            stop = min(start + block, queries.shape[0])
+            if points.is_rounded:
+                active().distances.round_points(
+                    &queries[start, 0], stop - start, d, &points.centre[0], rounded)
+            squares.label = squares.first = 0
+            while squares.first < points.n_places:
+                while (end := points.class_starts[squares.label + 1]) == squares.first:
+                    squares.label += 1
+                squares.n = min(tile, end - squares.first)
+                visit(reducer, &queries[0, 0], rounded, unit_of, start, stop, &buffer[0], &squares)
+                squares.first += squares.n
+            start = stop
+
+
+cdef inline void visit(
+    Reducer reducer, const float* queries, Rounded rounded, const int32_t* units, Size start,
+    Size stop, float* buffer, Squares* squares,
+) noexcept nogil:
+    """Queries `start` to `stop` visit the tile that `squares` names."""
+    cdef Size q, m, d = reducer.points.n_dimensions
+    cdef float[STRIP] least
+    while start < stop:
+        m = min(STRIP, stop - start)
+        reducer.points.measure(
+            queries + start * d, &rounded, units + start if units else NULL, m, squares.first,
+            squares.n, buffer, least)
+        for q in range(m):
+            squares.query, squares.coordinates = start + q, queries + (start + q) * d
+            squares.values, squares.least = buffer + q * squares.n, least[q]
+            squares.norm = sqrtf(rounded.norms[q]) if reducer.points.is_rounded else 0
+            if squares.least < INFINITY:
+                reducer.take(squares)
+        rounded = Rounded(rounded.pairs + m * ((d + 1) // 2), rounded.steps + m, rounded.norms + m)
+        start += m
 
 
 cdef class Extremes(Reducer):
     cdef float[:, ::1] out
 
-    cdef void take(
-        self, Size query, Size label, const float* squares, Size first, Size n
-    ) noexcept nogil:
-        self.out[query, 0] = active().neighbours.least(squares, n, self.out[query, 0])
-        self.out[query, 1] = active().neighbours.most(squares, n, self.out[query, 1])
+    cdef void take(self, Squares* squares) noexcept nogil:
+        cdef float* out = &self.out[squares.query, 0]
+        cdef float least = squares.least, most = active().neighbours.most(squares.values, squares.n)
+        cdef float margin = self.points.margin(squares, most)
+        if least - margin < out[0]:
+            self.points.refine(squares, -INFINITY, least + self.points.margin(squares, least))
+            out[0] = min(out[0], active().neighbours.least(squares.values, squares.n))
+        if most + margin > out[1]:
+            self.points.refine(squares, most - margin, most + margin)
+            out[1] = max(out[1], active().neighbours.most(squares.values, squares.n))
 
 
 def extremes(
@@ -33,85 +94,76 @@ def extremes(
 ):
     """Each query's least and greatest distance."""
     cdef Extremes reducer = Extremes()
+    reducer.points = points
     reducer.out = np.full((queries.shape[0], 2), (INFINITY, 0), np.float32)
-    sweep(points, queries, units, reducer)
+    sweep(queries, units, reducer)
     return np.sqrt(reducer.out, dtype=np.float64)
 
 
 cdef class Within(Reducer):
-    cdef Points points
     cdef const double[::1] limits
     cdef double[:, ::1] out
 
-    cdef void take(
-        self, Size query, Size label, const float* squares, Size first, Size n
-    ) noexcept nogil:
-        self.out[query, label] += active().neighbours.mass_within(
-            squares, &self.points.masses[first], n, self.limits[query])
+    cdef void take(self, Squares* squares) noexcept nogil:
+        cdef float limit = self.limits[squares.query]
+        if squares.least <= limit + self.points.margin(squares, limit):
+            self.points.refine(squares, limit, limit)
+            self.out[squares.query, squares.label] += active().neighbours.mass_within(
+                squares.values, &self.points.masses[squares.first], squares.n, limit)
 
 
 def within(
     Points points not None, const float[:, ::1] queries not None, const double[::1] limits not None
 ):
     """Each class's mass at a squared distance of at most the query's limit."""
-    check_length(limits, queries)
+    if limits.shape[0] != queries.shape[0]:
+        raise ValueError("Each query needs one radius.")
     cdef Within reducer = Within()
     reducer.points, reducer.limits = points, limits
     reducer.out = np.zeros((queries.shape[0], points.n_classes))
-    sweep(points, queries, None, reducer)
+    sweep(queries, None, reducer)
     return np.asarray(reducer.out)
 
 
 cdef class Nearest(Reducer):
-    """Keeps the points with the least keys.
+    """Keeps the points with the least keys, which here are their squared distances.
 
-    A key is the distance less bandwidth × ln(mass), which ranks points by their votes. Ties go
-    to the earlier point. Places left over have the number -1 and an infinite key.
+    Ties go to the earlier point. Places left over have the number -1 and an infinite key.
     """
 
-    cdef Points points
-    cdef const double[::1] bandwidths
-    cdef Size[:, :, ::1] numbers
-    cdef float[:, :, ::1] keys
-
-    def __init__(self, Points points, const double[::1] bandwidths, Size count):
+    def __init__(self, Points points, Size n_queries, Size count):
         if count < 1:
             raise ValueError("The count must be positive.")
-        shape = bandwidths.shape[0], points.n_classes, count
-        self.points, self.bandwidths = points, bandwidths
+        shape = n_queries, points.n_classes, count
+        self.points = points
         self.numbers, self.keys = np.full(shape, -1, np.intp), np.full(shape, INFINITY, np.float32)
 
     cdef result(self):
         return np.asarray(self.numbers), np.asarray(self.keys)
 
-    cdef void take(
-        self, Size query, Size label, const float* squares, Size first, Size n
-    ) noexcept nogil:
-        cdef float* keys = &self.keys[query, label, 0]
-        cdef Size* numbers = &self.numbers[query, label, 0]
-        cdef Size rank, j = 0, last = self.keys.shape[2] - 1
-        cdef float key, reach, limit = INFINITY, bandwidth = self.bandwidths[query]
-        if not last and not bandwidth:  # only the tile's nearest can matter
-            limit = active().neighbours.least(squares, n, INFINITY)
-            if not sqrtf(limit) < keys[0]:
-                return
-        while True:
-            # No point beyond this can get in.
-            reach = keys[last] + bandwidth * self.points.heaviest[label]
-            limit = min(limit, reach * reach)
-            j = active().neighbours.first_within(squares, j, n, limit)
-            if j == n:
-                return
-            key = sqrtf(squares[j]) - bandwidth * self.points.log_masses[first + j]
-            if key < keys[last]:
-                rank = last
-                while rank and key < keys[rank - 1]:
-                    keys[rank], numbers[rank] = keys[rank - 1], numbers[rank - 1]
-                    rank -= 1
-                keys[rank], numbers[rank] = key, self.points.numbers[first + j]
-            if not last and not bandwidth:
-                return
-            j += 1
+    cdef void take(self, Squares* squares) noexcept nogil:
+        cdef Size i, count = self.keys.shape[2]
+        cdef float bound, limit = self.keys[squares.query, squares.label, count - 1]
+        if count == 1 or limit == INFINITY:
+            bound = squares.least if count == 1 else active().neighbours.kth_bound(
+                squares.values, squares.n, count)
+            limit = min(limit, bound + self.points.margin(squares, bound))
+        limit += self.points.margin(squares, limit)
+        if squares.least > limit:
+            return
+        count = active().neighbours.find(squares.values, squares.n, -INFINITY, limit, squares.found)
+        for i in range(count):
+            self.offer(squares, squares.found[i], self.points.exact(squares, squares.found[i]))
+
+    cdef void offer(self, const Squares* squares, Size j, float key) noexcept nogil:
+        cdef float* keys = &self.keys[squares.query, squares.label, 0]
+        cdef Size* numbers = &self.numbers[squares.query, squares.label, 0]
+        cdef Size rank = self.keys.shape[2] - 1
+        if key < keys[rank]:
+            while rank and key < keys[rank - 1]:
+                keys[rank], numbers[rank] = keys[rank - 1], numbers[rank - 1]
+                rank -= 1
+            keys[rank], numbers[rank] = key, self.points.numbers[squares.first + j]
 
 
 def nearest(
@@ -119,87 +171,7 @@ def nearest(
     Size count=1,
 ):
     """For each query and class, the `count` nearest points, and their distances."""
-    cdef Nearest reducer = Nearest(points, np.zeros(queries.shape[0]), count)
-    sweep(points, queries, units, reducer)
-    return reducer.result()
-
-
-cdef class Votes(Reducer):
-    """Sums are kept relative to the nearest point so far, so none underflows."""
-
-    cdef Points points
-    cdef const double[::1] bandwidths
-    cdef float[:, ::1] nearest
-    cdef double[:, :, ::1] sums
-
-    def __init__(self, Points points, const double[::1] bandwidths, Size n_rungs):
-        self.points, self.bandwidths = points, bandwidths
-        self.nearest = np.full((bandwidths.shape[0], points.n_classes), INFINITY, np.float32)
-        self.sums = np.zeros((bandwidths.shape[0], points.n_classes, n_rungs))
-
-    cdef result(self):
-        cdef Size query, label, rung
-        with nogil:
-            for query in range(self.sums.shape[0]):
-                for label in range(self.sums.shape[1]):
-                    for rung in range(self.sums.shape[2]):
-                        self.sums[query, label, rung] = (
-                            log(self.sums[query, label, rung])
-                            - self.nearest[query, label] / self.bandwidths[query] * (1 << rung))
-        return np.asarray(self.sums)
-
-    cdef void take(
-        self, Size query, Size label, const float* squares, Size first, Size n
-    ) noexcept nogil:
-        cdef double* sums = &self.sums[query, label, 0]
-        cdef Size rung, n_rungs = self.sums.shape[2]
-        cdef float rate = 1 / (M_LN2 * self.bandwidths[query]), old = self.nearest[query, label]
-        cdef float new = sqrtf(active().neighbours.least(squares, n, INFINITY))
-        cdef double decay
-        if new < old:
-            self.nearest[query, label], decay = new, exp2((new - old) * rate)
-            for rung in range(n_rungs):
-                sums[rung] *= decay
-                decay *= decay
-        elif not (new - old) * rate < NEGLIGIBLE:
-            return
-        active().neighbours.soft_sums(
-            squares, &self.points.masses[first], n, min(new, old), rate, n_rungs > 1, sums)
-
-
-def votes(
-    Points points not None, const float[:, ::1] queries not None,
-    const double[::1] bandwidths not None, bint all_rungs=False,
-):
-    """ln Σ mass·exp(-distance / bandwidth) over each class, as [query, class, rung].
-
-    With `all_rungs`, each of N_RUNGS rungs has half the bandwidth of the one before.
-    """
-    check_length(bandwidths, queries)
-    cdef Votes reducer = Votes(points, bandwidths, RUNGS if all_rungs else 1)
-    sweep(points, queries, None, reducer)
-    return reducer.result()
-
-
-cdef class Both(Reducer):
-    cdef Reducer one, other
-
-    cdef void take(
-        self, Size query, Size label, const float* squares, Size first, Size n
-    ) noexcept nogil:
-        self.one.take(query, label, squares, first, n)
-        self.other.take(query, label, squares, first, n)
-
-
-def votes_and_voters(
-    Points points not None, const float[:, ::1] queries not None,
-    const double[::1] bandwidths not None, Size count,
-):
-    """From one sweep: `votes`, each class's `count` largest voters, and their `Nearest` keys."""
-    check_length(bandwidths, queries)
-    cdef Votes totals = Votes(points, bandwidths, 1)
-    cdef Nearest largest = Nearest(points, bandwidths, count)
-    cdef Both both = Both()
-    both.one, both.other = totals, largest
-    sweep(points, queries, None, both)
-    return totals.result(), *largest.result()
+    cdef Nearest reducer = Nearest(points, queries.shape[0], count)
+    sweep(queries, units, reducer)
+    numbers, squares = reducer.result()
+    return numbers, np.sqrt(squares, out=squares)

@@ -4,6 +4,7 @@ class Points:
     n_points: int
     n_dimensions: int
     n_classes: int
+    is_rounded: bool
     def __init__(
         self,
         coordinates: Floats,
@@ -12,6 +13,6 @@ class Points:
         masses: Floats | None = None,
         units: Indices | None = None,
         bias: Floats | None = None,
+        *,
+        may_round: bool = True,
     ) -> None: ...
-
-class Reducer: ...

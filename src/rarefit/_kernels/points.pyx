@@ -1,20 +1,22 @@
-"""Brute-force neighbourhood search that keeps no distance matrix.
+"""Points laid out for a brute-force search, and their squared distances from queries.
 
-A block of queries visits the points a tile at a time, so the tile stays in cache. Squared
-distances go to a small buffer, and a `Reducer` folds them into a few numbers for each query at
-once. Points lie sorted by class, so a tile is of one class. NaN marks a pair that does not count.
+In few dimensions, differences are squared in floats. In more, the points are rounded to 16 bits,
+and distances come from |a|² + |b|² - 2ab in integers, at half the cost. A rounded distance is good
+to about five digits. `margin` bounds its error, so a search can find the few pairs that decide its
+result, and take their `exact` distances. NaN marks a pair that does not count.
 """
 
-from libc.math cimport NAN, logf
+from libc.math cimport INFINITY, NAN, log2f, logf, sqrtf
 
-from rarefit._kernels.isa cimport PANEL, active
+from rarefit._kernels.isa cimport PANEL, STEPS, active
 
 import numpy as np
 
 cdef enum:
-    QUERY_BLOCK = 128
-    LONGEST_TILE = 2048
-    TILE_BYTES = 384 * 1024  # its coordinates stay in L2
+    FEWEST_TO_ROUND = 12  # dimensions; with fewer, the exact pairs cost what the rounding saves
+    POINTS_TO_LOCATE = 64
+
+cdef float FLOAT_ERROR = 1e-6  # of a sum of a few floats, relative to the largest
 
 
 cdef float[::1] aligned_zeros(Size count):
@@ -23,15 +25,16 @@ cdef float[::1] aligned_zeros(Size count):
 
 
 cdef class Points:
-    """Labelled points, laid out for the vector primitives.
+    """Labelled points, sorted by class, in panels for the vector primitives.
 
-    Each has a mass (1 by default). A point is hidden from queries of its own unit. Its bias is
-    added to its squared distances.
+    Each has a mass (1 by default). A point is hidden from queries of its own unit, unless that is
+    negative. Its bias is added to its squared distances.
     """
 
     def __init__(
         self, const float[:, ::1] coordinates not None, labels, Size n_classes,
         const double[::1] masses=None, const int32_t[::1] units=None, const double[::1] bias=None,
+        *, bint may_round=True,
     ):
         cdef Size i, k, place, n = coordinates.shape[0], d = coordinates.shape[1]
         cdef const Size[::1] label_of = np.ascontiguousarray(labels, np.intp)
@@ -51,23 +54,68 @@ cdef class Points:
         self.n_places = self.class_starts[n_classes]
         self.numbers = np.zeros(self.n_places, np.intp)
         self.units = np.full(self.n_places, -1, np.int32)
-        self.panels = aligned_zeros(self.n_places * d)
         self.masses, self.bias = aligned_zeros(self.n_places), aligned_zeros(self.n_places)
         self.bias[:] = NAN
         self.log_masses = np.zeros(self.n_places, np.float32)
-        self.heaviest = np.full(n_classes, -100, np.float32)
-        cdef Size[::1] next_place = self.class_starts.copy()
+        cdef Size[::1] places = np.empty(n, np.intp), next_place = self.class_starts.copy()
+        cdef float mass, lightest = INFINITY, total = 0
         for i in range(n):
-            place = next_place[label_of[i]]
+            place = places[i] = next_place[label_of[i]]
             next_place[label_of[i]] += 1
             self.numbers[place] = i
-            self.masses[place] = 1 if masses is None else masses[i]
-            self.log_masses[place] = logf(max(self.masses[place], 1e-30))
-            self.heaviest[label_of[i]] = max(self.heaviest[label_of[i]], self.log_masses[place])
+            mass = self.masses[place] = 1 if masses is None else masses[i]
+            self.log_masses[place] = 0 if masses is None else logf(max(mass, 1e-30))
+            lightest, self.heaviest = min(lightest, mass), max(self.heaviest, mass)
+            total += mass
             self.bias[place] = 0 if bias is None else bias[i]
+            self.least_bias = min(self.least_bias, self.bias[place])
             self.units[place] = -1 if units is None else units[i]
-            for k in range(d):
-                self.panels[(place // PANEL * d + k) * PANEL + place % PANEL] = coordinates[i, k]
+        self.mass_range = log2f(total / lightest)
+        self.locate(coordinates)
+        self.is_rounded = may_round and n and d >= FEWEST_TO_ROUND
+        if self.is_rounded:
+            self.coordinates = np.array(coordinates)
+            self.round(places)
+        else:
+            self.lay_out(np.asarray(coordinates).view(np.int32), places)
+
+    cdef locate(self, const float[:, ::1] coordinates):
+        """The centre and the radius, from some of the points: neither needs to be exact."""
+        cdef Size i, k, count = min(self.n_points, POINTS_TO_LOCATE)
+        cdef float variance = 0
+        self.centre = np.zeros(self.n_dimensions, np.float32)
+        for i in range(count):
+            for k in range(self.n_dimensions):
+                self.centre[k] += coordinates[i * self.n_points // count, k] / count
+        for i in range(count):
+            variance += active().distances.square(
+                &coordinates[i * self.n_points // count, 0], &self.centre[0], self.n_dimensions)
+        self.radius = sqrtf(variance / count)
+
+    cdef lay_out(self, const int32_t[:, ::1] cells, const Size[::1] places):
+        """Copy the points' cells, which are floats or pairs of steps, to the panels."""
+        cdef Size i, k, width = cells.shape[1]
+        self.panels = aligned_zeros(self.n_places * width)
+        cdef int32_t* to
+        with nogil:
+            for i in range(cells.shape[0]):
+                to = <int32_t*>&self.panels[places[i] // PANEL * PANEL * width + places[i] % PANEL]
+                for k in range(width):
+                    to[k * PANEL] = cells[i, k]
+
+    cdef round(self, const Size[::1] places):
+        cdef Size i, n = self.n_points, n_pairs = (self.n_dimensions + 1) // 2
+        cdef int32_t[:, ::1] pairs = np.empty((n + PANEL, n_pairs), np.int32)
+        cdef float[::1] steps = np.empty(n, np.float32), norms = np.empty(n, np.float32)
+        active().distances.round_points(
+            &self.coordinates[0, 0], n, self.n_dimensions, &self.centre[0],
+            Rounded(&pairs[0, 0], &steps[0], &norms[0]))
+        self.lay_out(pairs[:n], places)
+        self.steps, self.norms = aligned_zeros(self.n_places), aligned_zeros(self.n_places)
+        self.norms[:self.n_places] = self.bias[:self.n_places]
+        for i in range(n):
+            self.steps[places[i]] = steps[i]
+            self.norms[places[i]] += norms[i]
 
     cdef const int32_t* check(
         self, const float[:, ::1] queries, const int32_t[::1] units
@@ -82,54 +130,53 @@ cdef class Points:
         return &units[0]
 
     cdef void measure(
-        self, const float* queries, const int32_t* units, Size m, Size first, Size n, float* out,
+        self, const float* queries, const Rounded* rounded, const int32_t* units, Size m,
+        Size first, Size n, float* out, float* least,
     ) noexcept nogil:
-        """out[q, j] = the squared distance from query q to place `first` + j, for j below n."""
-        cdef Size q
-        active().neighbours.distances(
-            queries, m, &self.panels[first * self.n_dimensions], &self.bias[first], n,
-            self.n_dimensions, out, n)
+        """out[q, j] = the squared distance from query q to place `first` + j, for j below n.
+
+        Rounded points need the queries `rounded` too. least[q] is the least of out[q].
+        """
+        cdef Size q, d = self.n_dimensions, n_pairs = (d + 1) // 2
+        cdef Rounded tile
+        if self.is_rounded:
+            tile = Rounded(
+                <int32_t*>&self.panels[first * n_pairs], &self.steps[first], &self.norms[first])
+            active().distances.rounded_squares(rounded[0], m, tile, n, n_pairs, out, least)
+        else:
+            active().distances.squares(
+                queries, m, &self.panels[first * d], &self.bias[first], n, d, out, least)
         for q in range(m if units else 0):
-            active().neighbours.hide(out + q * n, &self.units[first], n, units[q])
+            if units[q] >= 0:
+                active().neighbours.hide(out + q * n, &self.units[first], n, units[q])
+                least[q] = active().neighbours.least(out + q * n, n)
 
+    cdef float margin(self, const Squares* squares, float square) noexcept nogil:
+        """The most that rounding changes a squared distance of up to `square`."""
+        if not self.is_rounded:
+            return 0
+        cdef float distance = sqrtf(max(square - self.least_bias, 0))
+        cdef float norms = 2 * squares.norm + distance  # at least the query's plus the point's
+        # Each coordinate moves by half a step at most, and a step is at most norm / STEPS.
+        cdef float shift = norms * sqrtf(self.n_dimensions) / (2 * STEPS)
+        return shift * (2 * distance + 3 * shift) + FLOAT_ERROR * norms * norms
 
-cdef class Reducer:
-    cdef void take(
-        self, Size query, Size label, const float* squares, Size first, Size n
-    ) noexcept nogil:
-        """Take in a query's squared distances to `n` places of one class, from `first` on."""
+    cdef float exact(self, const Squares* squares, Size j) noexcept nogil:
+        """squares.values[j], as it is without rounding."""
+        if not self.is_rounded:
+            return squares.values[j]
+        cdef const float* point = &self.coordinates[self.numbers[squares.first + j], 0]
+        return self.bias[squares.first + j] + active().distances.square(
+            squares.coordinates, point, self.n_dimensions)
 
-
-cdef sweep(Points points, const float[:, ::1] queries, const int32_t[::1] units, Reducer reducer):
-    cdef const int32_t* unit_of = points.check(queries, units)
-    cdef Size tile = TILE_BYTES // (4 * points.n_dimensions) // PANEL * PANEL
-    tile = min(max(tile, PANEL), LONGEST_TILE)
-    cdef float[::1] buffer = aligned_zeros(STRIP * tile)
-    cdef Size start = 0, stop, label, first, n
-    with nogil:
-        while start < queries.shape[0]:
-            stop = min(start + QUERY_BLOCK, queries.shape[0])
-            for label in range(points.n_classes):
-                first = points.class_starts[label]
-                while first < points.class_starts[label + 1]:
-                    n = min(tile, points.class_starts[label + 1] - first)
-                    visit(points, &queries[0, 0], unit_of, start, stop, label, first, n,
-                          &buffer[0], reducer)
-                    first += n
-            start = stop
-
-
-cdef inline void visit(
-    Points points, const float* queries, const int32_t* units, Size start, Size stop, Size label,
-    Size first, Size n, float* buffer, Reducer reducer,
-) noexcept nogil:
-    """Queries `start` to `stop` visit one tile."""
-    cdef Size q, m
-    while start < stop:
-        m = min(STRIP, stop - start)
-        points.measure(
-            queries + start * points.n_dimensions, units + start if units else NULL, m, first, n,
-            buffer)
-        for q in range(m):
-            reducer.take(start + q, label, buffer + q * n, first, n)
-        start += m
+    cdef void refine(self, Squares* squares, float low, float high) noexcept nogil:
+        """Make exact each value whose exact one may be from `low` to `high`."""
+        if not self.is_rounded:
+            return
+        if low > -INFINITY:
+            low -= self.margin(squares, low)
+        high += self.margin(squares, high)
+        cdef Size i, count = active().neighbours.find(
+            squares.values, squares.n, low, high, squares.found)
+        for i in range(count):
+            squares.values[squares.found[i]] = self.exact(squares, squares.found[i])

@@ -20,30 +20,31 @@ def likelihood(
     """
     cdef const int32_t* unit_of = points.check(queries, units)
     cdef Size n = points.n_places, d = points.n_dimensions, n_queries = queries.shape[0]
-    if not labels.shape[0] == weights.shape[0] == n_queries:
-        raise ValueError("The labels or weights do not match the queries.")
+    if points.is_rounded or not labels.shape[0] == weights.shape[0] == n_queries:
+        raise ValueError("The points are rounded, or the labels or weights do not match.")
     result = np.zeros(d + 1)
     cdef double[::1] out = result
     cdef float[::1] buffer = aligned_zeros(STRIP * n)
+    cdef float[STRIP] least
     cdef Size q
     with nogil:
         for q in range(n_queries):
             if q % STRIP == 0:
                 points.measure(
-                    &queries[q, 0], unit_of + q, min(STRIP, n_queries - q), 0, n, &buffer[0])
+                    &queries[q, 0], NULL, unit_of + q, min(STRIP, n_queries - q), 0, n, &buffer[0],
+                    least)
             add_query(
-                points, &queries[q, 0], &buffer[q % STRIP * n], labels[q], weights[q], floor,
-                &out[0])
+                points, &queries[q, 0], &buffer[q % STRIP * n], sqrtf(least[q % STRIP]), labels[q],
+                weights[q], floor, &out[0])
     return result
 
 
 cdef void add_query(
-    Points points, const float* query, float* squares, Size own, double weight, double floor,
-    double* out,
+    Points points, const float* query, float* squares, float nearest, Size own, double weight,
+    double floor, double* out,
 ) noexcept nogil:
     cdef Size label, j, first, n, d = points.n_dimensions
     cdef float factor
-    cdef float nearest = sqrtf(active().neighbours.least(squares, points.n_places, INFINITY))
     cdef double vote, total = 0, share = 0
     if nearest == INFINITY:
         return

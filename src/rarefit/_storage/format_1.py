@@ -94,6 +94,7 @@ def _hypergraph(model: Record) -> Record:
             "levels": edges["slots"] - _FIRST,
         },
         **{name: model[name] for name in ("positions", "n_classes", "relative_radius", "n_iter")},
+        "may_round": False,
         "samples": model.get("samples"),
     }
 

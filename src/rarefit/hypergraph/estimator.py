@@ -174,8 +174,9 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
 
     @staticmethod
     def _read_model(record: Record) -> Hypergraph:
-        fields, samples = Hypergraph.fields_of(record), record["samples"]
-        return SmoothVote(*fields) if samples is None else CountedVote(*fields, samples=samples)
+        if record["samples"] is None:
+            return SmoothVote.from_record(record)
+        return CountedVote.from_record(record, samples=record["samples"])
 
     def _importances(self) -> Floats:
         return score_changes(self._fitted.model, self._fitted.features)

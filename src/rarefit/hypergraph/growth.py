@@ -11,7 +11,7 @@ from rarefit._data.examples import Examples
 from rarefit._kernels import confidence, neighbours
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import search
-from rarefit._types import Floats, Indices
+from rarefit._types import Array, Floats, Indices
 from rarefit.hypergraph.edges import Edges
 
 # Each round replaces this share of a class's hyperedges. Further rounds gain no G-mean.
@@ -41,12 +41,10 @@ class Growth:
         self.seeds = np.concatenate(
             [rng.permutation(rows)[:part] for rows, part in zip(self._members, parts, strict=True)]
         )
-        self.nearest, self.distances = self._search(
-            np.arange(len(self._rows)), np.arange(parts.sum())
-        )
+        self.nearest, self.distances = self._search(slice(None), np.arange(parts.sum()))
 
     def replace_poor(self) -> None:
-        """One round. Only the samples that lose a nearest hyperedge search all of them again."""
+        """One round."""
         confidences, prototypes, difficulties = self._measure()
         is_spare = np.ones(len(difficulties), bool)
         is_spare[self.seeds] = False
@@ -64,14 +62,24 @@ class Growth:
             # Weighted sampling without replacement, by exponential keys.
             keys = self._rng.exponential(size=len(spare)) / (difficulties[spare] + 1e-12)
             self.seeds[poor], is_new[poor] = spare[keys.argsort()[:count]], True
-        if not is_new.any():
-            return
-        is_stale = is_new[self.nearest].any(1)
-        stale, rest = np.flatnonzero(is_stale), np.flatnonzero(~is_stale)
-        self.nearest[stale], self.distances[stale] = self._search(stale, np.arange(len(is_new)))
-        nearest, distances = self._search(rest, np.flatnonzero(is_new))
-        self.nearest[rest] = np.where(distances < self.distances[rest], nearest, self.nearest[rest])
-        self.distances[rest] = np.minimum(distances, self.distances[rest])
+        if is_new.any():
+            self._update_nearest(is_new)
+
+    def _update_nearest(self, is_new: Array) -> None:
+        """Only a sample that lost its nearest, and has no nearer new one, searches the old ones."""
+        nearest, distances = self._search(slice(None), np.flatnonzero(is_new))
+        is_nearer = distances < self.distances
+        is_lost = is_new[self.nearest] & ~is_nearer
+        is_taken = is_nearer | is_lost
+        self.nearest = np.where(is_taken, nearest, self.nearest)
+        self.distances = np.where(is_taken, distances, self.distances)
+        for label in range(self._train.n_classes):
+            lost = np.flatnonzero(is_lost[:, label])
+            old = np.flatnonzero(~is_new & (self._labels[self.seeds] == label))
+            nearest, distances = (found[:, label] for found in self._search(lost, old))
+            wins = distances <= self.distances[lost, label]
+            self.nearest[lost[wins], label] = nearest[wins]
+            self.distances[lost[wins], label] = distances[wins]
 
     def edges(self) -> Edges:
         """Each inherits its sample's categories, and the mean numbers of the rows nearest to it."""
@@ -93,15 +101,14 @@ class Growth:
         labels, totals = self._labels[self.seeds], self._train.class_totals
         return confidence.confidence(related, labels, totals), prototypes, difficulties
 
-    def _search(self, samples: Indices, edges: Indices) -> tuple[Indices, Floats]:
+    def _search(self, samples: Indices | slice, edges: Indices) -> tuple[Indices, Floats]:
         """The samples' nearest of these hyperedges in each class, their own aside."""
         seeds = self.seeds[edges]
-        points = Points(
-            self._points[seeds], self._labels[seeds], self._train.n_classes,
-            units=seeds.astype(np.int32),
-        )  # fmt: skip
+        units = np.full(len(self._rows), -1, np.int32)
+        units[seeds] = seeds
+        labels, n_threads = self._labels[seeds], self._train.block.n_threads
+        points = Points(self._points[seeds], labels, self._train.n_classes, units=units[seeds])
         found, distances = search(
-            neighbours.nearest, points, self._points[samples], samples.astype(np.int32),
-            n_threads=self._train.block.n_threads,
-        )  # fmt: skip
+            neighbours.nearest, points, self._points[samples], units[samples], n_threads=n_threads
+        )
         return np.append(edges, -1)[found[..., 0]], distances[..., 0]

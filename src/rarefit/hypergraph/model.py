@@ -1,16 +1,16 @@
 """The default model: a smooth vote of the hyperedges."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from rarefit._data.block import Block
-from rarefit._kernels import neighbours
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import query_work
+from rarefit._kernels.votes import votes, votes_and_voters
 from rarefit._types import Floats, Indices, Record
 from rarefit.hypergraph.edges import Edges
 from rarefit.hypergraph.embedding import Embedding
@@ -39,6 +39,7 @@ class Hypergraph(ABC):
     n_classes: int
     relative_radius: float
     n_iter: int
+    may_round: bool = field(default=True, kw_only=True)  # its points to 16 bits, for speed
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -51,19 +52,20 @@ class Hypergraph(ABC):
             "n_classes": self.n_classes,
             "relative_radius": self.relative_radius,
             "n_iter": self.n_iter,
+            "may_round": self.may_round,
             "samples": None,
         }
 
-    @staticmethod
-    def fields_of(record: Record) -> tuple[Embedding, Edges, Floats, int, float, int]:
-        """The inverse of `to_record`, up to a subclass's own fields."""
+    @classmethod
+    def from_record(cls, record: Record, **own_fields: Any) -> Self:
         parts = Embedding.from_record(record["embedding"]), Edges.from_record(record["edges"])
-        counts = record["n_classes"], record["relative_radius"], record["n_iter"]
-        return *parts, record["positions"], *counts
+        names = "positions", "n_classes", "relative_radius", "n_iter", "may_round"
+        return cls(*parts, **{name: record[name] for name in names}, **own_fields)
 
     @cached_property
     def points(self) -> Points:
-        return Points(self.positions, self.edges.labels, self.n_classes, self.edges.masses)
+        by_edge = self.positions, self.edges.labels
+        return Points(*by_edge, self.n_classes, self.edges.masses, may_round=self.may_round)
 
     def row_work(self, block: Block) -> float:
         return _EMBEDDING_WORK * block.row_work + query_work(self.points)
@@ -95,22 +97,21 @@ class SmoothVote(Hypergraph):
 
     def scores(self, block: Block, start: int, stop: int) -> Floats:
         queries = self.embedding.points(block, start, stop)
-        votes = neighbours.votes(self.points, queries, self.bandwidths(queries))
-        return scores_of(votes[..., 0])
+        return scores_of(votes(self.points, queries, self.bandwidths(queries))[..., 0])
 
     def voters(self, queries: Floats, count: int) -> Voters:
         bandwidths = self.bandwidths(queries)
-        totals, edges, keys = neighbours.votes_and_voters(self.points, queries, bandwidths, count)
+        totals, edges, keys = votes_and_voters(self.points, queries, bandwidths, count)
         widths = bandwidths[:, np.newaxis, np.newaxis]
         distances = (keys + widths * np.log(self.edges.masses[edges])).clip(0)
         shares = np.exp((-keys / widths - totals).clip(max=0))
         return Voters(scores_of(totals[..., 0]), edges, shares, distances)
 
 
-def scores_of(votes: Floats) -> Floats:
+def scores_of(totals: Floats) -> Floats:
     """From each class's log vote to scores that one slope can calibrate."""
-    if votes.shape[1] == 2:
-        ratios = votes[:, 1:] - votes[:, :1]
+    if totals.shape[1] == 2:
+        ratios = totals[:, 1:] - totals[:, :1]
     else:
-        ratios = votes - votes.max(1, keepdims=True)
+        ratios = totals - totals.max(1, keepdims=True)
     return _SURE * np.arcsinh(ratios / _SURE)

@@ -65,7 +65,9 @@ def fit_relevances(
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         scales = (start * np.exp(logs.clip(-_LOG_RANGE, _LOG_RANGE))).astype(np.float32)
-        points = Points(voters * scales, labels, train.n_classes, masses, units, bias)
+        points = Points(
+            voters * scales, labels, train.n_classes, masses, units, bias, may_round=False
+        )
         arguments = relevance.likelihood, points, queries * scales, *by_query
         parts = in_chunks(*arguments, n_threads=train.block.n_threads, floor=_FLOOR)
         sums = np.sum(parts, axis=0)

@@ -12,8 +12,8 @@ import numpy as np
 from rarefit._data.examples import Examples
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
-from rarefit._kernels import neighbours
 from rarefit._kernels.search import search
+from rarefit._kernels.votes import votes
 from rarefit._types import Floats, Indices
 from rarefit._validation import selection
 from rarefit._validation.folds import Folds
@@ -53,8 +53,7 @@ class _Grown:
         """[row, score, rung], with the radius halved at each rung."""
         queries = self.points[rows]
         arguments = self.model.points, queries, self.model.bandwidths(queries)
-        votes = search(neighbours.votes, *arguments, n_threads=self.n_threads, all_rungs=all_rungs)
-        return scores_of(votes)
+        return scores_of(search(votes, *arguments, n_threads=self.n_threads, all_rungs=all_rungs))
 
 
 def train(

@@ -9,19 +9,6 @@ namespace {
 using rarefit::Centring;
 using rarefit::Size;
 
-template <class T> INLINE int lanes_left(Size count) { return count < WIDTH<T> ? count : WIDTH<T>; }
-
-// Calls body(i, count) for each vector of n values; `count` is a constant in the main loop.
-template <class T, class Body> INLINE void for_vectors(Size n, Body body) {
-    Size i = 0;
-    for (; i + WIDTH<T> <= n; i += WIDTH<T>) body(i, WIDTH<T>);
-    if (i < n) body(i, int(n - i));
-}
-
-template <class T> INLINE Vec<T> load_some(const T *from, int count) {
-    return __builtin_constant_p(count) && count == WIDTH<T> ? load(from) : load_first(from, count);
-}
-
 // A Centring in registers: of `count` columns from j on, or of one column in every lane.
 template <class T, bool FENCED> struct Centred {
     Vec<T> centre, low, high;

@@ -6,41 +6,31 @@
 
 namespace {
 
+using rarefit::Decay;
 using rarefit::PANEL;
 using rarefit::Size;
 
-// Differences are squared directly: the usual |a|² + |b|² - 2ab loses the digits of near points.
-template <int QUERIES>
-INLINE void distance_strip(const float *queries, const float *panels, const float *bias, Size n,
-                           Size d, float *out, Size stride) {
-    for (Size first = 0; first < n; first += 2 * LANES) {
-        const float *point = panels + first / PANEL * PANEL * d + first % PANEL;
-        Floats sums[QUERIES][2];
-        for (auto &sum : sums) sum[0] = load(bias + first), sum[1] = load(bias + first + LANES);
-        for (Size k = 0; k < d; k++, point += PANEL) {
-            Floats left = load(point), right = load(point + LANES);
-#pragma GCC unroll 8
-            for (int q = 0; q < QUERIES; q++) {
-                Floats a = left - queries[q * d + k], b = right - queries[q * d + k];
-                sums[q][0] += a * a;
-                sums[q][1] += b * b;
-            }
-        }
-#pragma GCC unroll 8
-        for (int q = 0; q < QUERIES; q++) {
-            store(out + q * stride + first, sums[q][0]);
-            store(out + q * stride + first + LANES, sums[q][1]);
-        }
-    }
+constexpr int PANEL_VECTORS = PANEL / LANES;  // in a panel
+
+void hide(float *x, const int32_t *units, Size n, int32_t unit) {
+    const Floats nan = splat(std::numeric_limits<float>::quiet_NaN());
+    for (Size j = 0; j < n; j += LANES) store(x + j, load(units + j) == unit ? nan : load(x + j));
 }
 
-void distances(const float *queries, Size m, const float *panels, const float *bias, Size n, Size d,
-               float *out, Size stride) {
-    constexpr int MOST = BYTES == 64 ? 8 : 4;  // what the registers hold
-    Size q = 0;
-    for (; q + MOST <= m; q += MOST)
-        distance_strip<MOST>(queries + q * d, panels, bias, n, d, out + q * stride, stride);
-    for (; q < m; q++) distance_strip<1>(queries + q * d, panels, bias, n, d, out + q * stride, 0);
+// The k-th least of the minima of PANEL interleaved runs is seldom far above the k-th least of all.
+float kth_bound(const float *x, Size n, Size k) {
+    Floats minima[PANEL_VECTORS], bound = splat(INFINITE_FLOAT);
+    for (Floats &minimum : minima) minimum = bound;
+    for (Size j = 0; j < n; j += PANEL)
+        for (int v = 0; v < PANEL_VECTORS; v++) minima[v] = min(load(x + j + v * LANES), minima[v]);
+    float values[PANEL];
+    std::memcpy(values, minima, sizeof values);
+    for (Floats minimum : minima) {
+        Ints rank{};
+        for (float value : values) rank -= value <= minimum;
+        bound = rank >= int32_t(min<Size>(k, PANEL + 1)) ? min(minimum, bound) : bound;
+    }
+    return smallest(bound);
 }
 
 template <class Pick> INLINE float extreme(const float *x, Size n, float start, Pick pick) {
@@ -49,25 +39,31 @@ template <class Pick> INLINE float extreme(const float *x, Size n, float start, 
     return fold(pick(a, b), pick);
 }
 
-void hide(float *x, const int32_t *units, Size n, int32_t unit) {
-    const Floats nan = splat(std::numeric_limits<float>::quiet_NaN());
-    for (Size j = 0; j < n; j += LANES) store(x + j, load(units + j) == unit ? nan : load(x + j));
+float least(const float *x, Size n) {
+    return extreme(x, n, INFINITE_FLOAT, [](auto a, auto b) { return min(a, b); });
 }
 
-float least(const float *x, Size n, float start) {
-    return extreme(x, n, start, [](auto a, auto b) { return min(a, b); });
+float most(const float *x, Size n) {
+    return extreme(x, n, -INFINITE_FLOAT, [](auto a, auto b) { return max(a, b); });
 }
 
-float most(const float *x, Size n, float start) {
-    return extreme(x, n, start, [](auto a, auto b) { return max(a, b); });
+// Hits are rare, so a whole panel is tested at once.
+template <class Key> INLINE Size find_by(const float *x, Size n, Key key, float limit, int32_t *found) {
+    Size count = 0;
+    for (Size j = 0; j < n; j += PANEL) {
+        Floats least = splat(INFINITE_FLOAT);
+        for (int v = 0; v < PANEL_VECTORS; v++) least = min(key(load(x + j + v * LANES)), least);
+        if (!lanes_within(least, limit)) continue;
+        uint32_t hits = 0;
+        for (int v = 0; v < PANEL_VECTORS; v++) hits |= lanes_within(key(load(x + j + v * LANES)), limit) << v * LANES;
+        for (; hits; hits &= hits - 1) found[count++] = j + __builtin_ctz(hits);
+    }
+    return count;
 }
 
-Size first_within(const float *x, Size from, Size n, float limit) {
-    uint32_t wanted = ~0u << from % LANES;
-    for (Size j = from - from % LANES; j < n; j += LANES, wanted = ~0u)
-        if (uint32_t found = lanes_within(load(x + j), limit) & wanted)
-            return j + __builtin_ctz(found);
-    return n;
+Size find(const float *x, Size n, float low, float high, int32_t *found) {
+    if (low == -INFINITE_FLOAT) return find_by(x, n, [](Floats v) { return v; }, high, found);
+    return find_by(x, n, [=](Floats v) { return max(low - v, v - high); }, 0, found);
 }
 
 float mass_within(const float *x, const float *masses, Size n, float limit) {
@@ -79,6 +75,11 @@ float mass_within(const float *x, const float *masses, Size n, float limit) {
     return sum(a + b);
 }
 
+void vote_keys(const float *x, const float *log_masses, Size n, float bandwidth, float *keys) {
+    for (Size j = 0; j < n; j += LANES)
+        store(keys + j, root(load(x + j)) - bandwidth * load(log_masses + j));
+}
+
 // 2^x for x <= 0, to five digits. It stops at 2^-60, whose square is still normal, as does NaN.
 INLINE Floats rough_exp2(Floats x) {
     x = max(x, splat(-60.0f));
@@ -88,35 +89,46 @@ INLINE Floats rough_exp2(Floats x) {
     return (Floats)((Bits<float>)series + ((Bits<float>)shifted << MANTISSA<float>));
 }
 
-template <int RUNGS>
-INLINE void ladder(const float *x, const float *masses, Size n, float nearest, float rate,
-                   double *sums) {
+// Over `count` vectors, of which the i-th starts at place(i).
+template <int RUNGS, class Place>
+INLINE void ladder(const float *x, const float *masses, Size count, Place place, Decay decay,
+                   float *votes, double *sums) {
     Floats totals[RUNGS] = {};
     // Several vectors go in step, since each is one long chain of dependent instructions.
-    auto add = [&](Size j, auto count) __attribute__((always_inline)) {
-        Floats weights[count];
-        for (int v = 0; v < count; v++) weights[v] = root(load(x + j + v * LANES));
-        for (int v = 0; v < count; v++) weights[v] = rough_exp2(nearest * rate - weights[v] * rate);
+    auto add = [&](Size i, auto several) __attribute__((always_inline)) {
+        Floats weights[several], mass[several];
+        for (int v = 0; v < several; v++) weights[v] = root(load(x + place(i + v)));
+        for (int v = 0; v < several; v++) {
+            weights[v] = rough_exp2(decay.nearest * decay.rate - weights[v] * decay.rate);
+            mass[v] = load(masses + place(i + v));
+            if constexpr (RUNGS == 1) store(votes + place(i + v), weights[v] * mass[v]);
+        }
 #pragma GCC unroll 8
         for (int rung = 0; rung < RUNGS; rung++) {
-            Floats total{};
-            for (int v = 0; v < count; v++) {
-                total += weights[v] * load(masses + j + v * LANES);
-                weights[v] = max(weights[v] * weights[v], splat(1e-15f));
-            }
+            Floats total = weights[0] * mass[0];
+            for (int v = 1; v < several; v++) total += weights[v] * mass[v];
+            for (Floats &weight : weights) weight = max(weight * weight, splat(1e-15f));
             totals[rung] += total;
         }
     };
-    Size j = 0;
-    for (; j + 4 * LANES <= n; j += 4 * LANES) add(j, std::integral_constant<int, 4>{});
-    if (j < n) add(j, std::integral_constant<int, 2>{});
+    Size i = 0;
+    for (; i + 4 <= count; i += 4) add(i, std::integral_constant<int, 4>{});
+    for (; i < count; i++) add(i, std::integral_constant<int, 1>{});
     for (int rung = 0; rung < RUNGS; rung++) sums[rung] += sum(totals[rung]);
 }
 
-void soft_sums(const float *x, const float *masses, Size n, float nearest, float rate, bool all_rungs,
-               double *sums) {
-    if (all_rungs) ladder<rarefit::RUNGS>(x, masses, n, nearest, rate, sums);
-    else ladder<1>(x, masses, n, nearest, rate, sums);
+void soft_sums(const float *x, const float *masses, Size n, Decay decay, bool all_rungs, float *votes,
+               int32_t *scratch, double *sums) {
+    auto in_turn = [](Size i) { return i * LANES; };
+    if (all_rungs) return ladder<rarefit::RUNGS>(x, masses, n / LANES, in_turn, decay, votes, sums);
+    if (decay.reach == INFINITE_FLOAT) return ladder<1>(x, masses, n / LANES, in_turn, decay, votes, sums);
+    Size count = 0;
+    for (Size j = 0; j < n; j += LANES) {  // with no branch, which would often be mispredicted
+        store(votes + j, Floats{});
+        scratch[count] = j;
+        count += lanes_within(load(x + j), decay.reach) != 0;
+    }
+    ladder<1>(x, masses, count, [=](Size i) { return scratch[i]; }, decay, votes, sums);
 }
 
 float soft_slopes(float *x, const float *masses, Size n, float nearest) {
@@ -150,7 +162,7 @@ void spreads(const float *query, const float *panels, const float *x, Size n, Si
 }
 
 constexpr rarefit::NeighbourPrimitives NEIGHBOURS = {
-    distances, hide, least, most, first_within, mass_within, soft_sums, soft_slopes, spreads,
+    hide, least, most, kth_bound, find, mass_within, vote_keys, soft_sums, soft_slopes, spreads,
 };
 
 }  // namespace

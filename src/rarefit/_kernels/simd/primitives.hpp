@@ -48,25 +48,54 @@ template <class T> struct LinearPrimitives {
 
 constexpr int PANEL = 32;  // points whose coordinates lie together, as [panel, dimension, point]
 constexpr int RUNGS = 8;
+constexpr int STEPS = 32767;  // the most that a rounded coordinate has
+
+// Points in whole steps from a centre, each with a step of its own.
+struct Rounded {
+    int32_t *pairs;  // two 16-bit coordinates each
+    float *steps;
+    float *norms;  // squared distances from the centre
+};
+
+struct DistancePrimitives {
+    // out[q, j] = bias[j] + the squared distance from query q to point j, for m queries and whole
+    // panels of points. least[q] is the least of them that is not NaN.
+    void (*squares)(const float *queries, Size m, const float *panels, const float *bias, Size n,
+                    Size d, float *out, float *least);
+    // The same between rounded queries, in rows, and points, in panels. The norms hold the bias.
+    void (*rounded_squares)(Rounded queries, Size m, Rounded points, Size n, Size n_pairs, float *out,
+                            float *least);
+    // The squared distance between two points.
+    float (*square)(const float *a, const float *b, Size d);
+    // Rounds rows of points as finely as keeps any two's product within 32 bits. pairs is padded.
+    void (*round_points)(const float *points, Size n, Size d, const float *centre, Rounded out);
+};
+
+// A point votes with its mass * 2^((nearest - distance) * rate).
+struct Decay {
+    float nearest, rate;
+    float reach;  // the squared distance beyond which a vote may be left out
+};
 
 // n is a whole number of panels. x holds squared distances; every primitive passes over a NaN.
 struct NeighbourPrimitives {
-    // out[q, j] = bias[j] + the squared distance from query q to point j, for m queries.
-    void (*distances)(const float *queries, Size m, const float *panels, const float *bias, Size n,
-                      Size d, float *out, Size stride);
     // x[j] = NaN where units[j] == unit.
     void (*hide)(float *x, const int32_t *units, Size n, int32_t unit);
-    // The least or the greatest of x and `start`.
-    float (*least)(const float *x, Size n, float start);
-    float (*most)(const float *x, Size n, float start);
-    // The first j >= from with x[j] <= limit, or else n.
-    Size (*first_within)(const float *x, Size from, Size n, float limit);
+    // The least or the greatest of x.
+    float (*least)(const float *x, Size n);
+    float (*most)(const float *x, Size n);
+    // The k-th least of x, or somewhat more. It may be infinite.
+    float (*kth_bound)(const float *x, Size n, Size k);
+    // Lists each j with low <= x[j] <= high, in order, and returns their count.
+    Size (*find)(const float *x, Size n, float low, float high, int32_t *found);
     // The sum of masses[j] where x[j] <= limit.
     float (*mass_within)(const float *x, const float *masses, Size n, float limit);
-    // sums[r] += the sum of masses[j] * 2^((nearest - distance) * rate * 2^r), for r = 0 or for
-    // all RUNGS.
-    void (*soft_sums)(const float *x, const float *masses, Size n, float nearest, float rate,
-                      bool all_rungs, double *sums);
+    // keys[j] = distance - bandwidth * log_masses[j], which is least for the largest vote.
+    void (*vote_keys)(const float *x, const float *log_masses, Size n, float bandwidth, float *keys);
+    // sums[0] += the sum of the votes, and writes each one. With all_rungs it writes none, and
+    // sums[r] takes those at 2^r times the rate. scratch has room for n.
+    void (*soft_sums)(const float *x, const float *masses, Size n, Decay decay, bool all_rungs,
+                      float *votes, int32_t *scratch, double *sums);
     // Returns the sum of masses[j] * e^(nearest - distance), and leaves each term over its
     // distance in x.
     float (*soft_slopes)(float *x, const float *masses, Size n, float nearest);
@@ -126,6 +155,7 @@ struct TreePrimitives {
 struct Primitives {
     LinearPrimitives<float> linear32;
     LinearPrimitives<double> linear64;
+    DistancePrimitives distances;
     NeighbourPrimitives neighbours;
     TreePrimitives trees;
 };

@@ -8,7 +8,6 @@ namespace {
 
 using rarefit::BIN_PANEL;
 using rarefit::Size;
-using Ints = Vec<int32_t>;
 using Unsigned = Vec<uint8_t>;
 
 template <size_t... I> constexpr Ints lane_numbers(std::index_sequence<I...>) { return Ints{I...}; }

@@ -2,6 +2,7 @@
 // Everything has internal linkage, so the linker cannot mix up two instruction sets.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -41,8 +42,10 @@ template <class T> using Vec = typename Pack<T, WIDTH<T>>::type;
 template <class T> using Int = std::conditional_t<SINGLE<T>, int32_t, int64_t>;
 template <class T> using Bits = Vec<std::make_unsigned_t<Int<T>>>;
 using Floats = Vec<float>;
+using Ints = Vec<int32_t>;
 using Bytes = Vec<int8_t>;
 constexpr int LANES = WIDTH<float>;
+constexpr float INFINITE_FLOAT = std::numeric_limits<float>::infinity();
 
 template <class T> INLINE Vec<T> splat(T value) { return value - Vec<T>{}; }
 
@@ -68,6 +71,17 @@ template <class T> INLINE Vec<T> load_first(const T *from, int count) {
     if constexpr (SINGLE<T>) return Vec<T>{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0};
     else return Vec<T>{from[0]};
 #endif
+}
+
+// Calls body(i, count) for each vector of n values; `count` is a constant in the main loop.
+template <class T, class Body> INLINE void for_vectors(std::ptrdiff_t n, Body body) {
+    std::ptrdiff_t i = 0;
+    for (; i + WIDTH<T> <= n; i += WIDTH<T>) body(i, WIDTH<T>);
+    if (i < n) body(i, int(n - i));
+}
+
+template <class T> INLINE Vec<T> load_some(const T *from, int count) {
+    return __builtin_constant_p(count) && count == WIDTH<T> ? load(from) : load_first(from, count);
 }
 
 // As load_first, from a narrower or wider type.
@@ -130,6 +144,25 @@ template <class V, class Combine> INLINE auto fold(V vector, Combine combine) {
 
 template <class V> INLINE auto sum(V vector) {
     return fold(vector, [](auto a, auto b) { return a + b; });
+}
+
+INLINE float smallest(Floats vector) {
+    return fold(vector, [](auto a, auto b) { return min(a, b); });
+}
+
+INLINE float largest(Floats vector) {
+    return fold(vector, [](auto a, auto b) { return max(a, b); });
+}
+
+// Each lane holds two 16-bit integers. The sum of their products with those of the other vector.
+INLINE Ints pair_products(Ints a, Ints b) {
+#if defined(__x86_64__)
+    using Integers = Vec<long long>;
+    return (Ints)X86(madd_epi16, (Integers)a, (Integers)b);
+#else
+    int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+#endif
 }
 
 // A bit for each lane that is at most `limit`.
