@@ -81,6 +81,11 @@ def test_files_of_released_formats_open_whole(path):
     assert json.loads(table.head().to_json()).items() >= expected["table"].items()
 
 
+def test_a_hypergraph_of_format_1_is_never_rounded(tmp_path):
+    model = round_trip(rarefit.load(RELEASED / "hypergraph-1.rarefit"), tmp_path)
+    assert not model._fitted.model.may_round
+
+
 def test_there_is_a_file_of_each_kind_in_this_format():
     kinds = {path.stem for path in RELEASED.glob(f"*-{archive.FORMAT}.rarefit")}
     assert len(kinds) == 4
