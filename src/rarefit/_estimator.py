@@ -26,7 +26,7 @@ from rarefit._decision.decision import Decision
 from rarefit._decision.row_costs import RowCosts
 from rarefit._decision.scores import Scores
 from rarefit._fitted import Fitted, M
-from rarefit._positive import check_positive_is_clear, takes_rare_zero
+from rarefit._positive import check_positive_is_clear, settle_positive
 from rarefit._storage import archive, parameters
 from rarefit._types import Array, Floats, Record
 from rarefit._validation import recalibration
@@ -92,10 +92,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         bar = tqdm(desc=type(self).__name__, total=1) if self.verbose else nullcontext()
         with bar as progress:
             data = TrainingData.for_estimator(self, X, y, sample_weight, groups)
-            if self.pos_label is None and takes_rare_zero(
-                data, metric, self._one_sided_parameter()
-            ):
-                data = TrainingData.for_estimator(self, X, y, sample_weight, groups, pos_label=0)
+            if self.pos_label is None:
+                settle_positive(data, metric, self._one_sided_parameter())
             self._check_classes(data.n_classes, metric)
             if costs := RowCosts.of(metric, data.schema):
                 data.collect(costs.check)

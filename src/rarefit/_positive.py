@@ -4,31 +4,27 @@ scikit-learn's ensembles and `cross_val_predict` recode labels in sorted order, 
 arrive as 0 and 1.
 """
 
-import warnings
-
 import numpy as np
 
 from rarefit._data.target import Target
 from rarefit._data.training import TrainingData
 from rarefit._types import Floats
+from rarefit._warnings import warn
 from rarefit.metrics import Blend, Constraint, Cost, FBeta, Metric
 
 _CLEARLY_COMMON = 2 / 3  # of the rows
 _PROBE = np.array([[80.0, 7], [4, 9]])  # a confusion matrix with no symmetry of its own
 
 
-def takes_rare_zero(data: TrainingData, metric: Metric, one_sided_parameter: str | None) -> bool:
-    """Whether 0 is the positive class after all. A cost, a limit or a direction must be told."""
+def settle_positive(data: TrainingData, metric: Metric, one_sided_parameter: str | None) -> None:
+    """Where 0 is the rare label, an F-measure takes it; a cost, a limit or a direction asks."""
     share = data.class_rows[1] / data.n_weighted_rows
     if not (_is_in_doubt(data.target, share) and (one_sided_parameter or _is_one_sided(metric))):
-        return False
+        return
     if one_sided_parameter or not isinstance(metric, FBeta | Blend):
         raise _question(one_sided_parameter or repr(metric), share)
-    warnings.warn(
-        f"{_cause(share)} The rare label 0 is taken as positive; pass pos_label to choose.",
-        stacklevel=3,
-    )
-    return True
+    warn(f"{_cause(share)} The rare label 0 is taken as positive; pass pos_label to choose.")
+    data.swap_positive_class()
 
 
 def check_positive_is_clear(target: Target, class_totals: Floats, metric: Metric) -> None:

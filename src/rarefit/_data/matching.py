@@ -1,6 +1,5 @@
 """Matches a later table's categories to those of training."""
 
-import warnings
 from collections.abc import Hashable
 from datetime import datetime
 from functools import cached_property
@@ -11,6 +10,7 @@ from rarefit._data import columns
 from rarefit._data.columns import Coded, Column, Level
 from rarefit._data.spelling import spelling_key
 from rarefit._data.times import Timed, meaning
+from rarefit._warnings import warn
 
 # Where at most half of the new rows should be unseen, chance gives this in under 1e-8 of batches.
 _WARNING_ROWS, _WARNING_SHARE = 50, 0.9
@@ -99,12 +99,10 @@ class Matcher:
         unseen = [level for level in rows if level not in self._known]
         n_unseen, n_filled = sum(map(rows.__getitem__, unseen)), sum(rows.values())
         if n_filled >= _WARNING_ROWS and n_unseen >= _WARNING_SHARE * n_filled:
-            warnings.warn(
+            warn(
                 f"Column {self._name!r} holds categories that fit did not see, such as "
                 f"{unseen[0]!r}, in {n_unseen:,} of {n_filled:,} rows, so it says next to nothing "
-                "about them. Check that it is coded as it was in training.",
-                UserWarning,
-                stacklevel=11,
+                "about them. Check that it is coded as it was in training."
             )
 
 

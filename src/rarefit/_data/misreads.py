@@ -4,11 +4,11 @@ The checks see a column's merged counts, so they do not depend on its partitions
 """
 
 import re
-import warnings
 from collections import defaultdict
 from itertools import filterfalse, islice
 
 from rarefit._data.spelling import respellings
+from rarefit._warnings import warn
 
 # A column is numbers or dates if other text fills no more than this share of their rows,
 _STRAY_SHARE = 0.05
@@ -142,10 +142,8 @@ def _check_spellings(name: object, counts: dict[str, int]) -> None:
     # Texts that each occur once get no weight, however they are spelt.
     groups = (g for g in respellings(counts) if sum(map(counts.__getitem__, g)) > len(g))
     for group in islice(groups, 1):
-        warnings.warn(
+        warn(
             f"Column {name!r} has categories that differ only in case, padding or notation, such "
             f"as {group}. They are fitted apart, so give each one spelling. If they do differ, "
-            "give it a category dtype or name it in categorical_features.",
-            UserWarning,
-            stacklevel=8,
+            "give it a category dtype or name it in categorical_features."
         )

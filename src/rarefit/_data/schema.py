@@ -1,6 +1,5 @@
 """The columns of the training table, and how a later table is matched to them."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +13,7 @@ from rarefit._data.spelling import spelling_key
 from rarefit._data.table import Table
 from rarefit._data.times import Timed, TimeType
 from rarefit._types import Array, Floats, Mask, Record
+from rarefit._warnings import warn
 
 
 @dataclass
@@ -101,11 +101,7 @@ class Schema:
                 f"{self.n_columns} features as input."
             )
         if table.names is None and self.names is not None and isinstance(self.names[0], str):
-            warnings.warn(
-                f"X does not have valid feature names, but {owner} was fitted with feature names",
-                UserWarning,
-                stacklevel=6,
-            )
+            warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
         if table.is_sparse and self.times:
             raise self._change_error(min(self.times), "numbers")
 

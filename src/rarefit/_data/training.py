@@ -81,6 +81,13 @@ class TrainingData:
         if cycles:
             self._adopt(self._derivation.with_counted_cycles(self.total(count_levels)))
 
+    def swap_positive_class(self) -> None:
+        """Make the other of two classes the positive one, without a pass over the rows."""
+        self.target = replace(self.target, positive=int(self.target.is_flipped))
+        self.class_rows, self.class_totals = self.class_rows[::-1], self.class_totals[::-1]
+        self.effective_rows = self.effective_rows[::-1]
+        self._adopt(self._derivation)
+
     def fence(self, sample: Examples, least_reach: float) -> Examples:
         """Place fences by a sample of the rows, and return it with the features that follow."""
         moments, n_before = self._derivation.moments, len(self.features)
@@ -106,12 +113,12 @@ class TrainingData:
         self._examples = self._partitions.encode(encoding)
 
     @classmethod
-    def for_estimator(cls, estimator: Any, *arguments: Any, **changes: Any) -> Self:
+    def for_estimator(cls, estimator: Any, *arguments: Any) -> Self:
         """With the keywords that all our estimators have."""
         if estimator.n_threads not in (None, -1):
             check_count("n_threads", estimator.n_threads, 1)
         names = "pos_label", "categorical_features", "n_threads"
-        return cls(*arguments, **{name: getattr(estimator, name) for name in names} | changes)
+        return cls(*arguments, **{name: getattr(estimator, name) for name in names})
 
     @property
     def n_classes(self) -> int:

@@ -1,6 +1,5 @@
 """The last step of a fit: from a model's scores to probabilities and a threshold."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from rarefit._decision.row_costs import RowCosts
 from rarefit._decision.scores import Scores
 from rarefit._decision.thresholds import best_cuts, winners
 from rarefit._types import Array, Floats, Record
+from rarefit._warnings import warn
 from rarefit.metrics import Constraint, Metric
 
 
@@ -175,4 +175,4 @@ def _warn_of_one_class(curve: Curve, cuts: Floats, metric: Metric) -> None:
         cause = "No column of X tells the classes apart"
     else:
         cause = f"No threshold does better by {metric!r} than one answer for all rows"
-    warnings.warn(f"{cause}, so the model predicts one class.", UserWarning, stacklevel=5)
+    warn(f"{cause}, so the model predicts one class.")

@@ -1,7 +1,6 @@
 """An estimator's parameters as a record. Only the classes listed here are ever built."""
 
 import inspect
-import warnings
 from dataclasses import fields
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn import model_selection
 from rarefit import metrics
 from rarefit._storage import values
 from rarefit._types import Record
+from rarefit._warnings import warn
 from rarefit.metrics._published import FM, GM
 
 _METRICS: dict[str, Any] = {
@@ -40,10 +40,9 @@ def to_record(parameters: dict[str, Any]) -> Record:
             values.encode(record[name], [])
         except TypeError:
             record[name] = None
-            warnings.warn(
+            warn(
                 f"{name}={parameters[name]!r} cannot be saved, so the loaded model has "
-                f"{name}=None. That matters only if it is fitted again.",
-                stacklevel=3,
+                f"{name}=None. That matters only if it is fitted again."
             )
     return record
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from rarefit._extras import require
+from rarefit._warnings import warn
 from rarefit.comparison._dataset import make_folds, read_dataset
 from rarefit.comparison._fold import run_fold
 from rarefit.comparison._result import COLUMNS, Comparison
@@ -124,7 +124,7 @@ def compare(
     ]
     result = Comparison(pd.DataFrame(records, columns=[*COLUMNS, "confusion", "sums"]))
     if any("error" in record for record in records):
-        warnings.warn(_describe_failures(result), FitFailedWarning, stacklevel=2)
+        warn(_describe_failures(result), FitFailedWarning)
     return result
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from rarefit._extras import require
+from rarefit._warnings import warn
 from rarefit.comparison import _plots
 from rarefit.comparison._scoring import METRICS, TIME_METRICS, score_confusion
 from rarefit.comparison._statistics import (
@@ -225,10 +225,7 @@ class Comparison:
         pvalues = self.pvalues(metric, against, test=test).loc[merit.index]
         gaps = merit.drop(columns=against).sub(merit[against], axis=0)
         if (pvalues.isna() & gaps.notna()).to_numpy().any():
-            warnings.warn(
-                "A t-test needs two folds: data sets with one count as ties.",
-                stacklevel=2,
-            )
+            warn("A t-test needs two folds: data sets with one count as ties.")
         scored = merit.notna().astype(int)
         walkovers = scored.drop(columns=against).sub(scored[against], axis=0)
         outcomes = gaps.where(pvalues < alpha, walkovers)

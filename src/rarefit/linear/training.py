@@ -5,7 +5,6 @@
 3. If the sample was not all of the rows, a few passes over them finish the fit.
 """
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +21,7 @@ from rarefit._validation import selection
 from rarefit._validation.folds import Folds
 from rarefit._validation.pilot import Pilot
 from rarefit._validation.settings import Settings
+from rarefit._warnings import warn
 from rarefit.linear.model import LinearModel
 from rarefit.linear.path import at_C, fit_folds, follow_path, scorer
 
@@ -68,10 +68,9 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
         points = fit_folds(objective, folds, [on_sample] * len(folds), [inverse] * len(folds))
         scorers = [scorer(sample, objective.coefficients(each)) for each in points]
     if n_iter >= solver.MOST_STEPS:
-        warnings.warn(
+        warn(
             f"The fit for {settings.metric!r} did not converge in {n_iter} steps. Try a lower C.",
             ConvergenceWarning,
-            stacklevel=4,
         )
     model = LinearModel.on(data, objective.coefficients(point), objective.C, n_iter)
     if folds and scorers:
