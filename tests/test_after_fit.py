@@ -132,3 +132,8 @@ def test_recalibration_takes_weights_dask_and_three_classes(Classifier):
 def test_recalibration_refuses_bad_labels(labels, message):
     with pytest.raises(ValueError, match=message):
         MetricLogisticRegression(PrecisionAtRecall(0.5)).fit(X, y).recalibrated(X, labels)
+
+
+def test_with_metric_takes_a_heavily_weighted_rare_class_as_positive(Classifier):
+    model = Classifier("f1", cv=5).fit(X, y, sample_weight=1 + 40 * y)
+    assert model.with_metric("mcc").with_metric("f1").threshold_ == model.threshold_

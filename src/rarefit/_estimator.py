@@ -227,7 +227,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         if len(self.classes_) > 2:
             self._check_classes(len(self.classes_), goal)
         if self.pos_label is None:
-            check_positive_is_clear(fitted.target, fitted.decision.kept_curve.class_totals, goal)
+            check_positive_is_clear(fitted.target, fitted.decision.kept_curve, goal)
         decision = fitted.decision.with_metric(goal, RowCosts.of(goal, fitted.schema))
         return self._with_decision(decision).set_params(metric=metric)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rarefit._data.target import Target
 from rarefit._data.training import TrainingData
-from rarefit._types import Floats
+from rarefit._decision.curve import Curve
 from rarefit._warnings import warn
 from rarefit.metrics import Blend, Constraint, Cost, FBeta, Metric
 
@@ -27,10 +27,13 @@ def settle_positive(data: TrainingData, metric: Metric, one_sided_parameter: str
     data.swap_positive_class()
 
 
-def check_positive_is_clear(target: Target, class_totals: Floats, metric: Metric) -> None:
+def check_positive_is_clear(target: Target, curve: Curve, metric: Metric) -> None:
     """For a fitted model, whose positive class can no longer change."""
-    share = class_totals[1] / class_totals.sum()
-    if target.positive == 1 and _is_in_doubt(target, share) and _is_one_sided(metric):
+    # Weights can make a rare class heavy, but the class with more rows has more of the points.
+    if target.positive != 1 or 2 * np.count_nonzero(curve.labels) <= len(curve.labels):
+        return
+    share = curve.class_totals[1] / curve.class_totals.sum()
+    if _is_in_doubt(target, share) and _is_one_sided(metric):
         raise _question(repr(metric), share)
 
 
