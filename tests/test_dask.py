@@ -251,3 +251,13 @@ def test_a_probability_as_a_column_of_many_files(eight_files):
     model = MetricLogisticRegression().fit(features, TABLE.label)
     found = eight_files.assign(chance=model.predict_proba(eight_files)[:, 1]).compute()
     assert_allclose(found.chance, model.predict_proba(features)[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"), [("w", "not its name"), (-1, "negative"), (0, "zero")]
+)
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array], ids=["numpy", "dask"])
+def test_one_weight_for_all_rows_is_checked(wrap, weight, message):
+    rows, labels = samples.numbers()
+    with pytest.raises(ValueError, match=message):
+        MetricLogisticRegression().fit(wrap(rows), labels, sample_weight=weight)

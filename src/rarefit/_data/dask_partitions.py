@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarefit._data.labels import as_vector
+from rarefit._data.labels import as_vector, relative_weights
 from rarefit._data.partition import Encoding, Partition, length_error
 from rarefit._data.summary import Summary
 from rarefit._data.table import check_dimensions, is_dask
@@ -31,8 +31,9 @@ class DaskPartitions:
     """Runs tasks wherever Dask holds the partitions."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-        if np.isscalar(sample_weight):  # equal weights are no weights
-            sample_weight = None
+        if np.isscalar(sample_weight):
+            relative_weights(sample_weight, 1)  # may refuse
+            sample_weight = None  # equal weights are no weights
         if _is_array(X):
             X = _whole_rows(X)
         self._X, self._blocks = X, blocks(X)

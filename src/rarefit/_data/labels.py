@@ -66,9 +66,8 @@ def factorize(values: Array, name: str) -> tuple[Array, Indices]:
         if not (np.isfinite(low) and np.isfinite(high)):
             raise ValueError(f"{name} has missing values (NaN) or infinity: drop those rows.")
         is_high = values == high
-        if low < high and np.count_nonzero(is_high) + np.count_nonzero(values == low) == len(
-            values
-        ):
+        n_at_ends = np.count_nonzero(is_high) + np.count_nonzero(values == low)
+        if low < high and n_at_ends == len(values):
             return np.array([low, high]), is_high.view(np.uint8)
         if values.dtype.kind in "iu" and low >= 0 and high < 256:
             small = values.astype(np.uint8)
@@ -136,6 +135,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Checked weights as float64, not copied if they already are."""
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, str):
+        raise ValueError(
+            f"sample_weight must hold a number for each row, but is the text {sample_weight!r}. "
+            "Pass the column itself, not its name."
+        )
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = np.require(as_vector(sample_weight, "sample_weight"), np.float64, ["C", "A"])
@@ -144,3 +148,12 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if n_rows and not (weights.min() >= 0 and weights.max() < np.inf):
         raise ValueError("sample_weight has negative, NaN or infinite values.")
     return weights
+
+
+def relative_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Checked weights of which the largest is 1, so that no sum of them overflows."""
+    if (weights := read_weights(sample_weight, n_rows)) is None:
+        return np.ones(n_rows)
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row.")
+    return weights / weights.max()

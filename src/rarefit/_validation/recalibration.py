@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rarefit._data.block import Block
-from rarefit._data.labels import as_vector, known_places, read_weights
+from rarefit._data.labels import as_vector, known_places, relative_weights
 from rarefit._data.partition import length_error
 from rarefit._data.target import Target
 from rarefit._decision.row_costs import RowCosts
@@ -35,8 +35,7 @@ def labelled(found: Floats, y: Any, sample_weight: Any, target: Target) -> Score
     y, n_classes = as_vector(y, "y"), len(target.classes)
     if len(y) != len(found):
         raise length_error(len(found), "y", len(y))
-    weights = read_weights(1.0 if sample_weight is None else sample_weight, len(y))
-    assert weights is not None
+    weights = relative_weights(sample_weight, len(y))
     rows = np.flatnonzero(weights)
     labels = known_places(y[rows], target.by_number).astype(np.uint8)
     if not (counts := np.bincount(labels, minlength=n_classes)).all():
@@ -44,7 +43,7 @@ def labelled(found: Floats, y: Any, sample_weight: Any, target: Target) -> Score
             f"recalibrated needs rows of every class, but y has none of "
             f"{target.by_number[counts == 0].tolist()} that carry weight."
         )
-    weights = weights[rows] / weights.max()
+    weights = weights[rows]
     values, regrets = np.hsplit(found[rows], [1 if n_classes == 2 else n_classes])
     scores = Scores(np.ascontiguousarray(values), labels, weights, weights**2, is_held_out=True)
     variances = scores.variances * weight_effects(scores)[labels]

@@ -9,7 +9,13 @@ from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rarefit._data.dask_pairing import answers_beside, compute_together
-from rarefit._data.labels import as_vector, factorize, known_places, positive_index, read_weights
+from rarefit._data.labels import (
+    as_vector,
+    factorize,
+    known_places,
+    positive_index,
+    relative_weights,
+)
 from rarefit._types import Array, Floats
 from rarefit.metrics._wrappers import positive_label
 
@@ -225,16 +231,13 @@ def _confusion_matrix(
     shape = len(true_classes), len(predicted_classes)
     seen = np.ix_(places[: shape[0]], places[shape[0] : sum(shape)])
 
-    cell_type = np.min_scalar_type(shape[0] * shape[1])
+    n_cells = shape[0] * shape[1]
+    cell_type = np.min_scalar_type(n_cells)
     cells = true.astype(cell_type) * shape[1] + predicted.astype(cell_type)
     matrix = np.zeros((len(classes), len(classes)))
-    matrix[seen] = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    matrix[seen] = np.bincount(cells, minlength=n_cells).reshape(shape)
     counts = matrix.sum(1)
-    weights = read_weights(sample_weight, len(true))
-    if weights is not None:
-        if not weights.any():
-            raise ValueError("sample_weight is zero for every row.")
-        matrix[seen] = np.bincount(cells, weights / weights.max(), shape[0] * shape[1]).reshape(
-            shape
-        )
+    if sample_weight is not None:
+        weights = relative_weights(sample_weight, len(true))
+        matrix[seen] = np.bincount(cells, weights, n_cells).reshape(shape)
     return classes, matrix, counts

@@ -11,10 +11,10 @@ import numpy as np
 from rarefit._checks import check_number
 from rarefit._data.amounts import read_amounts
 from rarefit._data.dask_pairing import answers_beside
-from rarefit._data.labels import as_vector, known_places, positive_index, read_weights
+from rarefit._data.labels import relative_weights
 from rarefit._types import Floats
 from rarefit.metrics._base import Confusion, Metric, ratio, regret_objective
-from rarefit.metrics._wrappers import positive_label
+from rarefit.metrics._wrappers import confusion_cells
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -101,23 +101,13 @@ class Cost(Metric):
         *amounts, predicted, y, sample_weight = answers_beside(
             [*readers, estimator.predict], X, y=y, sample_weight=sample_weight
         )
-        classes = np.asarray(estimator.classes_)
-        if len(classes) != 2:
-            self.of_matrix(np.eye(len(classes)))  # refuses
-        places = known_places(as_vector(y, "y"), classes)
-        if not len(places) == len(predicted) > 0:
-            raise ValueError(f"X has {len(predicted)} rows, and y has {len(places)}.")
-        counts = np.bincount(places, minlength=2)
-        positive = positive_index(classes, counts, positive_label(estimator))
-        cells = 2 * (places == positive) + (as_vector(predicted, "y_pred") == classes[positive])
-        weights = read_weights(sample_weight, len(cells))
-        if weights is not None and not weights.any():
-            raise ValueError("sample_weight is zero for every row.")
-        weights = np.ones(len(cells)) if weights is None else weights / weights.max()
+        if (n_classes := len(estimator.classes_)) != 2:
+            self.of_matrix(np.eye(n_classes))  # refuses
+        cells, _ = confusion_cells(estimator, y, predicted)
+        weights = relative_weights(sample_weight, len(cells))
 
         def total(values: Floats | float) -> Confusion:
             return Confusion.of(np.bincount(cells, weights * values, 4).reshape(2, 2))
 
-        return float(
-            self.of_sums(total(1), dict(zip(self.columns, map(total, amounts), strict=True)))
-        )
+        sums = dict(zip(self.columns, map(total, amounts), strict=True))
+        return float(self.of_sums(total(1), sums))

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rarefit._data.labels import as_vector, known_places, positive_index
+from rarefit._types import Indices
+
 # Where they keep what they wrap. Fitted copies come before `estimator`, which may be a template.
 _ONE_MODEL = "best_estimator_", "final_estimator_", "estimator_", "estimator"
 _SEVERAL_MODELS = "calibrated_classifiers_", "estimators_"
@@ -35,6 +38,17 @@ def positive_label(estimator: Any) -> Any:
         if stated is not None and len(own) == len(classes):
             return classes[own.index(label)]
     return None
+
+
+def confusion_cells(estimator: Any, y: Any, predicted: Any) -> tuple[Indices, int]:
+    """Each row's cell among TN, FP, FN and TP; and which of the two `classes_` is positive."""
+    classes = np.asarray(estimator.classes_)
+    places = known_places(as_vector(y, "y"), classes)
+    if not len(places) == len(predicted) > 0:
+        raise ValueError(f"X has {len(predicted)} rows, and y has {len(places)}.")
+    positive = positive_index(classes, np.bincount(places, minlength=2), positive_label(estimator))
+    is_alert = as_vector(predicted, "y_pred") == classes[positive]
+    return 2 * (places == positive) + is_alert, positive
 
 
 def _classes(model: Any) -> list[Any]:
