@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from sklearn import clone, config_context
 from sklearn.calibration import CalibratedClassifierCV
@@ -11,7 +12,14 @@ from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, get_scorer, make_scorer, recall_score
+from sklearn.metrics import (
+    confusion_matrix,
+    f1_score,
+    get_scorer,
+    make_scorer,
+    precision_recall_curve,
+    recall_score,
+)
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -146,3 +154,37 @@ def test_a_label_that_the_model_never_saw_is_named(Classifier, stray):
     labels[0] = stray
     with pytest.raises(ValueError, match=f"not fitted on: \\[{stray!r}\\]"):
         model.score(X, labels)
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        BaggingClassifier(MetricLogisticRegression(), 3, random_state=0),
+        VotingClassifier([("only", MetricLogisticRegression())], voting="soft"),
+        CalibratedClassifierCV(MetricLogisticRegression(), cv=2),
+    ],
+    ids=["bagging", "voting", "calibrated"],
+)
+@pytest.mark.parametrize("names", [["ok", "fraud"], ["good", "risky"]], ids=str)
+def test_the_picture_of_a_wrapper_is_about_the_rare_class(wrapper, names):
+    rows, is_rare = samples.numbers()
+    labels = np.array(names)[is_rare]
+    model = wrapper.fit(rows, labels)
+    display = OperatingPointDisplay.from_estimator(model, rows, labels)
+    pyplot.close(display.figure_)
+    tn, fp, fn, tp = confusion_matrix(labels, model.predict(rows), labels=names).ravel()
+    assert display.counts == (tp, fp, fn, tn)
+    if hasattr(model, "decision_function"):
+        scores = model.decision_function(rows) * (1 if names == sorted(names) else -1)
+    else:
+        scores = model.predict_proba(rows)[:, sorted(names).index(names[1])]
+    assert_allclose(display.precision, precision_recall_curve(is_rare, scores)[0])
+
+
+def test_the_picture_refuses_what_it_would_misread():
+    rows, labels = samples.numbers()
+    model = MetricLogisticRegression().fit(rows, labels)
+    with pytest.raises(ValueError, match=r"not fitted on: \[2\]"):
+        OperatingPointDisplay.from_estimator(model, rows, np.where(rows[:, 3] > 1, 2, labels))
+    with pytest.raises(ValueError, match="sample_weight needs X and y"):
+        OperatingPointDisplay.from_estimator(model, sample_weight=labels + 1)

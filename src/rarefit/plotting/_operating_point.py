@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from rarefit._data.dask_pairing import answers_beside
-from rarefit._data.labels import as_vector, read_weights
+from rarefit._data.labels import read_weights
 from rarefit._extras import require
 from rarefit._types import Floats
 from rarefit.metrics import Confusion, Constraint
-from rarefit.metrics._wrappers import nested_models, positive_label
+from rarefit.metrics._wrappers import confusion_cells, nested_models
 
 
 class OperatingPointDisplay:
@@ -65,6 +65,8 @@ class OperatingPointDisplay:
             )
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y, or neither.")
+        if X is None and sample_weight is not None:
+            raise ValueError("sample_weight needs X and y: the kept curve has the weights of fit.")
         curve = _kept(estimator, model) if X is None else _measured(estimator, X, y, sample_weight)
         constraint = model.metric if isinstance(model.metric, Constraint) else None
         name = type(model).__name__ if name is None else name
@@ -106,19 +108,23 @@ class OperatingPointDisplay:
 def _measured(
     estimator: Any, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Floats, Floats, Confusion]:
+    rank = getattr(estimator, "decision_function", None) or estimator.predict_proba
     # A wrapper may decide by a threshold of its own, so the scores' sign does not tell.
     scores, predicted, y, sample_weight = answers_beside(
-        [estimator.decision_function, estimator.predict], X, y=y, sample_weight=sample_weight
+        [rank, estimator.predict], X, y=y, sample_weight=sample_weight
     )
-    positive = positive_label(estimator)
-    if positive != estimator.classes_[1]:
+    cells, positive = confusion_cells(estimator, y, predicted)
+    if scores.ndim == 2:
+        scores = scores[:, positive]
+    elif positive == 0:
         scores = -scores
-    is_positive = as_vector(y, "y") == positive
+    is_positive = cells >= 2
     if not is_positive.any():
-        raise ValueError(f"y has no row of the positive class, {positive!r}.")
+        label = estimator.classes_.tolist()[positive]
+        raise ValueError(f"y has no row of the positive class, {label!r}.")
     weights = read_weights(sample_weight, len(scores))
     precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=weights)
-    tn, fp, fn, tp = np.bincount(2 * is_positive + (predicted == positive), weights, minlength=4)
+    tn, fp, fn, tp = np.bincount(cells, weights, minlength=4)
     return precision, recall, Confusion(tp, fp, fn, tn)
 
 
@@ -130,10 +136,8 @@ def _kept(estimator: Any, model: Any) -> tuple[Floats, Floats, Confusion]:
         estimator = estimator[-1] if hasattr(estimator, "steps") else estimator.best_estimator_
     decision = model._fitted.decision
     points, estimate = decision.operating_points(), decision.estimate(confidence=0.5)
-    rates, share = (
-        dict(zip(estimate["metric"], estimate["estimate"], strict=True)),
-        points["precision"][-1],
-    )
+    rates = dict(zip(estimate["metric"], estimate["estimate"], strict=True))
+    share = points["precision"][-1]  # of positives, since the last point alerts on every row
     tp, fp = rates["recall"] * share, rates["fpr"] * (1 - share)
     counts = Confusion(tp, fp, share - tp, 1 - share - fp)
     return points["precision"][::-1], points["recall"][::-1], counts
