@@ -13,7 +13,8 @@ from numpy.testing import assert_array_equal
 
 import rarefit
 from rarefit import MetricLogisticRegression
-from rarefit._data.table import make_table, read_table
+from rarefit._data.results import make_table
+from rarefit._data.table import read_table
 from rarefit._data.zones import clock_seconds
 from tests.reading import CONTAINERS, encoder, partitioned
 

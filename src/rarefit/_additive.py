@@ -11,7 +11,8 @@ from rarefit._checks import check_count
 from rarefit._data.block import Block
 from rarefit._data.cells import cells_at
 from rarefit._data.mapping import Filler, read_rows
-from rarefit._data.table import free_name, in_memory, with_index_of
+from rarefit._data.results import free_name, with_index_of
+from rarefit._data.rows import in_memory
 from rarefit._estimator import RareClassifier
 from rarefit._fitted import M
 from rarefit._types import Array, Floats

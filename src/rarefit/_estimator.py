@@ -20,7 +20,9 @@ from rarefit._checks import check_memory, check_number
 from rarefit._data.block import Block
 from rarefit._data.dask_pairing import answers_beside
 from rarefit._data.mapping import map_rows
-from rarefit._data.table import count_rows, is_dask, make_table
+from rarefit._data.results import make_table
+from rarefit._data.rows import count_rows
+from rarefit._data.table import is_dask
 from rarefit._data.training import TrainingData
 from rarefit._decision.decision import Decision
 from rarefit._decision.row_costs import RowCosts

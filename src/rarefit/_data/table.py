@@ -1,10 +1,8 @@
 """Any array, data frame or sparse matrix, behind one interface."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, Protocol
-from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -259,61 +257,3 @@ def _pandas_matrix(frame: Any, is_short: bool) -> tuple[Any, dict[int, Any]]:
 def _is_one_block(frame: Any) -> bool:
     top = frame.iloc[:2]
     return np.may_share_memory(top.to_numpy(), top.to_numpy())
-
-
-def in_memory(X: Any) -> Any:
-    return X.compute() if is_dask(X) else X
-
-
-def take_rows(X: Any, rows: Any) -> Any:
-    """A copy of some rows of a table in memory, of the same type."""
-    if isinstance(X, np.ndarray):
-        return X[rows]
-    if sparse.issparse(X):
-        return X.tocsr()[rows]
-    if nw.dependencies.is_pandas_dataframe(X):
-        return X.take(rows)
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return nw.from_native(X, allow_series=True)[rows].to_native()
-
-
-def count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else 1 if isinstance(X, Mapping) else len(X)
-
-
-def some_rows(X: Any, most: int) -> Any:
-    """All of X, in memory, or the same random choice of its rows each time."""
-    X = in_memory(X)
-    if count_rows(X) <= most:
-        return X
-    return take_rows(X, np.sort(np.random.default_rng(0).choice(count_rows(X), most, False)))
-
-
-def free_name(name: str, taken: Container[str]) -> str:
-    return free_name(name + "_", taken) if name in taken else name
-
-
-def with_index_of(X: Any, result: Any) -> Any:
-    """A result with a line for each row of X, which pandas would otherwise misalign."""
-    if all(map(nw.dependencies.is_pandas_dataframe, (X, result))):
-        result.index = X.index
-    return result
-
-
-def make_table(data: dict[str, Any], backend: str | None) -> Any:
-    """A result as a data frame of the user's library, or as a dict of arrays."""
-    if backend is None:
-        return data
-    plain = {
-        name: values.tolist() if values.dtype == object else values for name, values in data.items()
-    }
-    if backend == "pandas":  # narwhals would copy the columns
-        return import_module(backend).DataFrame(plain, copy=False)
-    frame = nw.from_dict(plain, backend=backend)  # type: ignore[arg-type]
-    for name, values in plain.items():
-        first = next(filter(None, values), None) if isinstance(values, list) else None
-        zone = getattr(first, "tzinfo", None)
-        if backend == "polars" and isinstance(zone, ZoneInfo):  # 1.20 reads zoned objects as UTC
-            frame = frame.with_columns(frame.get_column(name).dt.convert_time_zone(zone.key))
-    return frame.to_native()

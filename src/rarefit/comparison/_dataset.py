@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.multiclass import check_classification_targets
 
 from rarefit._data.labels import as_vector, factorize, positive_index
-from rarefit._data.table import count_rows, take_rows
+from rarefit._data.rows import count_rows, take_rows
 from rarefit._types import Array, Indices
 
 DEFAULT_FOLDS = 10

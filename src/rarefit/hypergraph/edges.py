@@ -7,7 +7,7 @@ import numpy as np
 
 from rarefit._data.block import UNSEEN, Block
 from rarefit._data.features import Features
-from rarefit._data.table import free_name
+from rarefit._data.results import free_name
 from rarefit._data.target import Target
 from rarefit._regions import regions
 from rarefit._types import Array, Floats, Indices, Labels, Record

@@ -10,8 +10,9 @@ from rarefit._checks import check_count
 from rarefit._data import times
 from rarefit._data.cells import cells_of
 from rarefit._data.mapping import read_rows
+from rarefit._data.rows import some_rows
 from rarefit._data.schema import Schema
-from rarefit._data.table import Table, some_rows
+from rarefit._data.table import Table
 from rarefit._estimator import RareClassifier
 from rarefit._extras import require
 from rarefit._types import Array, Floats
