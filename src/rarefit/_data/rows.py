@@ -1,13 +1,13 @@
 """Counts and takes the rows of a user's X, which keeps its type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from rarefit._data.table import is_dask
+from rarefit._data.table import is_dask, read_table
 
 
 def in_memory(X: Any) -> Any:
@@ -28,7 +28,11 @@ def take_rows(X: Any, rows: Any) -> Any:
 
 
 def count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else 1 if isinstance(X, Mapping) else len(X)
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    if isinstance(X, Mapping):
+        return 1
+    return len(X) if isinstance(X, Sized) else read_table(X).n_rows  # which may refuse it
 
 
 def some_rows(X: Any, most: int) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from rarefit._data import columns, times
 from rarefit._data.columns import Coded, Level
 from rarefit._data.matching import Matcher
+from rarefit._data.results import free_name
 from rarefit._data.spelling import spelling_key
 from rarefit._data.table import Table
 from rarefit._data.times import Timed, TimeType
@@ -82,7 +83,11 @@ class Schema:
         """The columns' names as text, for tables that we return."""
         if self.names is None:
             return [f"x{index}" for index in range(self.n_columns)]
-        return [str(name) for name in self.names]
+        texts = [str(name) for name in self.names]
+        if len(set(texts)) < len(texts):  # such as 1 and "1"
+            for index, text in enumerate(texts):
+                texts[index] = free_name(text, texts[:index])
+        return texts
 
     def describe(self, estimator: Any) -> None:
         """Set the attributes by which a fitted estimator tells of its columns."""

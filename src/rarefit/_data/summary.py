@@ -114,6 +114,11 @@ def _declared_columns(categorical_features: Any, table: Table) -> list[int]:
                 f"categorical_features is a mask of {len(wanted)} for {table.n_columns} columns."
             )
         return np.flatnonzero(wanted).tolist()
+    if len(wanted) == table.n_columns > 2 and all(item in (0, 1) for item in wanted):
+        raise ValueError(
+            "categorical_features has a 0 or 1 for each column, but numbers are positions. "
+            "Write a mask with True and False."
+        )
     return sorted({find_column("categorical_features", item, table) for item in wanted})
 
 

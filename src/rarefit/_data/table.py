@@ -1,6 +1,6 @@
 """Any array, data frame or sparse matrix, behind one interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -89,6 +89,15 @@ def read_table(X: Any) -> Table:
         raise TypeError("X is a lazy frame: collect it first, or pass it through Dask.")
     if isinstance(frame, nw.DataFrame):
         return _from_frame(frame)
+    if nw.dependencies.is_into_series(X):
+        raise ValueError(
+            "X must be a table of rows and columns, but is a series. Reshape your data with "
+            "frame[[name]] for one column, or in pandas with frame.iloc[[position]] for one row."
+        )
+    if isinstance(X[0] if isinstance(X, list | tuple) and X else X, Mapping):
+        raise TypeError(
+            "Only a fitted model takes dicts. Make a data frame of them: pandas.DataFrame(X)."
+        )
     try:
         array = np.asarray(X)
     except ValueError as error:

@@ -1,5 +1,6 @@
 """Which rows of a sample train, and which are held out."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -18,12 +19,9 @@ class Split(NamedTuple):
 
 
 def check_cv(cv: Any) -> None:
-    if isinstance(cv, str) or not (
-        cv is None
-        or (isinstance(cv, Integral) and int(cv) >= 2)
-        or hasattr(cv, "split")
-        or hasattr(cv, "__iter__")
-    ):
+    is_count = isinstance(cv, Integral) and int(cv) >= 2
+    gives_pairs = hasattr(cv, "split") or hasattr(cv, "__iter__")
+    if isinstance(cv, str | type) or not (cv is None or is_count or gives_pairs):
         raise ValueError(
             f"cv must be None, at least 2 folds, a splitter, or (train, test) pairs, not {cv!r}."
         )
@@ -52,7 +50,13 @@ def ask_splitter(data: TrainingData, sample: Examples, cv: Any, units: Indices) 
     pairs = cv.split(*data.splitter_arguments()) if hasattr(cv, "split") else cv
     splits = []
     for pair in pairs:
-        times, is_test = (_times_chosen(rows, data.n_rows, sample.positions) for rows in pair)
+        sides = [np.asarray(rows) for rows in pair] if isinstance(pair, Iterable) else []
+        if [rows.ndim for rows in sides] != [1, 1]:
+            raise ValueError(
+                "Each item of cv must be a (train, test) pair of row numbers. Put a single pair "
+                "in a list, and a fold number for each row in scikit-learn's PredefinedSplit."
+            )
+        times, is_test = (_times_chosen(rows, data.n_rows, sample.positions) for rows in sides)
         is_test = (is_test > 0) & (times == 0)
         # A splitter may know nothing of groups or twins, which must stay on one side.
         times[np.isin(units, units[is_test])] = 0
@@ -60,8 +64,7 @@ def ask_splitter(data: TrainingData, sample: Examples, cv: Any, units: Indices) 
     return splits
 
 
-def _times_chosen(rows: Any, n_rows: int, positions: Indices) -> Any:
-    rows = np.asarray(rows)
+def _times_chosen(rows: Array, n_rows: int, positions: Indices) -> Array:
     if rows.dtype == bool and len(rows) == n_rows:
         return rows[positions].astype(int)
     if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows):

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from rarefit._data.labels import as_vector, factorize, positive_index
 from rarefit._data.rows import count_rows, take_rows
+from rarefit._data.table import is_dask
 from rarefit._types import Array, Indices
 
 DEFAULT_FOLDS = 10
@@ -49,6 +50,10 @@ def read_dataset(parts: Any, pos_label: Any) -> Dataset:
     if sparse.issparse(X):
         # The other formats cannot pick rows, or not cheaply.
         X = X.tocsr()
+    if is_dask(X):
+        raise ValueError(
+            "X is a Dask collection, but compare needs it in memory: compute it first."
+        )
     if not (hasattr(X, "shape") or isinstance(X, list | tuple)):
         raise ValueError(
             "X must be an array, a sparse matrix, a list or a data frame in "
