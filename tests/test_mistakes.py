@@ -58,3 +58,18 @@ def test_columns_whose_names_read_alike_each_keep_their_contribution():
     found = MetricLogisticRegression().fit(alike, y).contributions(alike)
     assert list(found) == ["1", "1_", "2", "3", "4", "baseline"]
     assert_allclose(found, MetricLogisticRegression().fit(X, y).contributions(X))
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "loaded"),
+    [
+        ("categorical_features", {"plan", "age"}, ["age", "plan"]),
+        ("categorical_features", {"age": "code"}.keys(), ["age"]),
+        ("categorical_features", pl.Series(["age"]), ["age"]),
+        ("monotonic_cst", pl.Series([1, 0, 0, 0, 0]), [1, 0, 0, 0, 0]),
+    ],
+    ids=["set", "keys", "names", "directions"],
+)
+def test_any_collection_that_fit_takes_can_be_saved(name, given, loaded, tmp_path):
+    BoostedHypergraphClassifier(**{name: given}).fit(X, y).save(tmp_path / "model")
+    assert rarefit.load(tmp_path / "model").get_params()[name] == loaded

@@ -1,6 +1,7 @@
 """An estimator's parameters as a record. Only the classes listed here are ever built."""
 
 import inspect
+from collections.abc import Collection, Sequence, Set
 from dataclasses import fields
 from typing import Any
 
@@ -29,12 +30,12 @@ _SPLITTERS: dict[str, Any] = {
 
 def to_record(parameters: dict[str, Any]) -> Record:
     record = {name: _describe(value) for name, value in parameters.items()}
+    record["categorical_features"] = _as_plain(record["categorical_features"])
     directions: Any = record.get("monotonic_cst")
     if hasattr(directions, "items"):  # JSON's keys are only text
         record["monotonic_cst"] = {"pairs": [list(pair) for pair in directions.items()]}
-    for name in record.keys() & {"categorical_features", "monotonic_cst"}:
-        if hasattr(record[name], "tolist"):
-            record[name] = record[name].tolist()
+    elif directions is not None:
+        record["monotonic_cst"] = _as_plain(directions)
     for name in ("cv", "random_state"):
         try:
             values.encode(record[name], [])
@@ -51,6 +52,16 @@ def from_record(record: Record) -> dict[str, Any]:
     if isinstance(directions := record.get("monotonic_cst"), dict):
         record = record | {"monotonic_cst": dict(directions["pairs"])}
     return record | {name: _build(record[name]) for name in ("metric", "cv")}
+
+
+def _as_plain(value: Any) -> Any:
+    """Any library's collection as a list, in a fixed order."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Set):
+        return sorted(value, key=repr)
+    is_plain = isinstance(value, Sequence) or not isinstance(value, Collection)
+    return value if is_plain else list(value)
 
 
 def _describe(value: Any) -> Any:
