@@ -9,7 +9,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "src" / "rarefit"
 # Parts on one line know nothing of each other.
 LAYERS = [
-    {"_types", "_checks", "_extras", "_warnings"},
+    {"_types", "_checks", "_extras", "_pickling", "_warnings"},
     {"_kernels", "_regions"},
     {"_data"},
     {"metrics"},

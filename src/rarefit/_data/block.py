@@ -11,6 +11,7 @@ from scipy import sparse
 from rarefit._data.table import check_indices
 from rarefit._kernels import survey, threads
 from rarefit._kernels.view import BELOW_SIDE, GAP_SIDE, BlockView
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Indices
 
 UNSEEN = -1  # the feature of a category that training did not see
@@ -25,7 +26,7 @@ class NotFiniteError(ValueError):
 
 
 @dataclass
-class Block:
+class Block(PickledWithoutCaches):
     """The features of some rows, which mostly still live in the user's arrays."""
 
     n_rows: int
@@ -37,9 +38,6 @@ class Block:
     n_features: int
     n_threads: int | None = None
     fences: Floats | None = None  # [side, number]: a value beyond one reads as the fence
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "view"}
 
     @cached_property
     def view(self) -> BlockView:

@@ -14,13 +14,14 @@ from rarefit._data.columns import Level
 from rarefit._data.cycles import CYCLES, cycle_codes
 from rarefit._data.schema import Schema
 from rarefit._data.table import Table, without_repeats
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Indices, Record
 
 SIDES = "below", "above", "missing"  # as the kernels number them
 
 
 @dataclass
-class Features:
+class Features(PickledWithoutCaches):
     """In order: the numbers, the indicators, the category columns' levels, the cycles' levels."""
 
     schema: Schema
@@ -28,9 +29,6 @@ class Features:
     centres: Floats  # the means of the numbers, then of the indicators; none if X was sparse
     fences: Floats | None  # [side, number]
     cycles: list[tuple[int, str]]  # a column of dates or times, and a name in CYCLES
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __len__(self) -> int:
         return self._starts[-1]

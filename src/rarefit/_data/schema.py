@@ -13,12 +13,13 @@ from rarefit._data.results import free_name
 from rarefit._data.spelling import spelling_key
 from rarefit._data.table import Table
 from rarefit._data.times import Timed, TimeType
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Mask, Record
 from rarefit._warnings import warn
 
 
 @dataclass
-class Schema:
+class Schema(PickledWithoutCaches):
     n_columns: int
     names: list[Any] | None
     backend: str | None  # the data frame library
@@ -29,9 +30,6 @@ class Schema:
     declared: list[int]
     repeating: list[int]  # the category columns in which most rows shared their category
     times: dict[int, TimeType]  # the numeric columns that held dates, times or durations
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def to_record(self) -> Record:
         return {

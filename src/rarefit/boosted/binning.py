@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rarefit._data.features import Features
 from rarefit._kernels import threads
 from rarefit._kernels.bins import MOST_BINS, PANEL_ROWS, Binner
 from rarefit._kernels.view import FIRST_SLOT, GAP_SIDE
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Indices, Record
 from rarefit._validation.sampling import rows_by_class
 
@@ -24,16 +25,13 @@ _BINNING_WORK = 10  # for a cell, in cells read
 
 
 @dataclass
-class Binning:
+class Binning(PickledWithoutCaches):
     """The binned features are the numbers, and then one for each of `sources`."""
 
     cuts: list[Floats]  # of each number: bin b + 1 ends at cuts[b], and bin 0 is for gaps
     gap_bins: Array  # 0; or the mean's bin, for a number that had no gaps in training
     sources: Indices  # [feature, 2]: a place in `Features.levels`, and a row of `level_bins`
     level_bins: Array  # [row, feature]: 0 for rare and unseen levels
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @classmethod
     def of(cls, sample: Examples, features: Features, rng: np.random.Generator) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy.special import log_expit
@@ -12,6 +12,7 @@ from scipy.special import log_expit
 from rarefit._data.block import Block, NotFiniteError
 from rarefit._data.features import Features
 from rarefit._kernels.forest import Forest
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Floats, Record
 from rarefit.boosted.binning import Binning
 from rarefit.boosted.trees import Trees
@@ -51,13 +52,10 @@ class Ensemble:
 
 
 @dataclass
-class BoostedModel:
+class BoostedModel(PickledWithoutCaches):
     binning: Binning
     ensembles: list[Ensemble]  # one for the positive class of two, and otherwise one a class
     n_iter: int
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def to_record(self) -> Record:
         return {

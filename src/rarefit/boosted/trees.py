@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from rarefit._kernels.bins import MOST_BINS
 from rarefit._kernels.forest import Forest
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Indices, Record
 
 
 @dataclass
-class Trees:
+class Trees(PickledWithoutCaches):
     """All rows start in leaf 0. A tree's split k moves some of its parent's rows to leaf k + 1."""
 
     sizes: Array  # the splits of each tree
@@ -22,9 +23,6 @@ class Trees:
     sets: Array  # [split, byte]: a bit for each bin that moves, lowest first
     votes: Array  # by leaf, as integers
     totals: Floats  # [leaf, class]: the weight of the training rows
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.to_record()
 
     def __len__(self) -> int:
         return len(self.sizes)
