@@ -1,6 +1,7 @@
 """The last step of a fit: from a model's scores to probabilities and a threshold."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +16,14 @@ from rarefit._decision.limits import limited_cut
 from rarefit._decision.row_costs import RowCosts
 from rarefit._decision.scores import Scores
 from rarefit._decision.thresholds import best_cuts, winners
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Record
 from rarefit._warnings import warn
 from rarefit.metrics import Constraint, Metric
 
 
 @dataclass(frozen=True)
-class Decision:
+class Decision(PickledWithoutCaches):
     """All that lies between a model's scores and its answers."""
 
     calibration: Calibration
@@ -49,11 +51,10 @@ class Decision:
     ) -> Self:
         if costs is not None:
             return cls(calibration, None, curve, costs=costs)
-        cuts = (
-            limited_cut(curve, metric)
-            if isinstance(metric, Constraint)
-            else best_cuts(curve, metric)
-        )
+        if isinstance(metric, Constraint):
+            cuts = limited_cut(curve, metric)
+        else:
+            cuts = best_cuts(curve, metric)
         _warn_of_one_class(curve, cuts, metric)
         threshold = float(expit(cuts[0])) if len(cuts) == 1 else softmax(cuts).clip(1e-300)
         return cls(calibration, threshold, curve)
@@ -61,9 +62,8 @@ class Decision:
     @classmethod
     def uncalibrated(cls, scores: Scores | None) -> Self:
         """Two classes' raw scores, cut at zero."""
-        return cls(
-            Calibration.straight(1.0, np.zeros(1)), 0.5, Curve.of(scores) if scores else None
-        )
+        curve = None if scores is None else Curve.of(scores)
+        return cls(Calibration.straight(1.0, np.zeros(1)), 0.5, curve)
 
     def to_record(self) -> Record:
         return {
@@ -90,6 +90,10 @@ class Decision:
         """The threshold in log-odds."""
         if isinstance(self.threshold, np.ndarray):  # which a user may have changed in place
             return np.log(_checked_threshold(self.threshold, len(self.threshold)))
+        return self._binary_cut
+
+    @cached_property
+    def _binary_cut(self) -> Floats:
         return np.array([logit(self.threshold)])
 
     def margins(self, scores: Floats, block: Block, start: int, stop: int) -> Floats:
@@ -101,7 +105,7 @@ class Decision:
         return row_costs.margins(log_odds[:, 0], regrets)[:, np.newaxis]
 
     def with_threshold(self, threshold: Any) -> Self:
-        if threshold is None is self.threshold:
+        if threshold is None and self.threshold is None:
             return self
         checked = _checked_threshold(threshold, len(self.calibration.offsets))
         if np.array_equal(checked, self.threshold):

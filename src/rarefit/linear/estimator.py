@@ -181,7 +181,8 @@ class MetricLogisticRegression(AdditiveClassifier[LinearModel]):
                     "which contributions are measured from. Fit the model again."
                 )
             means = np.zeros(features.schema.n_columns)
-        terms = partial(column_terms, features, factor * coefficients, factor * means)
+        columns = features.columns(per_category_column=1).astype(np.int32)
+        terms = partial(column_terms, columns, factor * coefficients, factor * means)
         return coefficients[INTERCEPT_SLOT] + means.sum(), terms
 
     def _adopt(self, fitted: Fitted[LinearModel]) -> Self:

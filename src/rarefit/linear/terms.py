@@ -3,12 +3,11 @@
 import numpy as np
 
 from rarefit._data.block import Block
-from rarefit._data.features import Features
 from rarefit._data.training import TrainingData
 from rarefit._kernels.terms import terms
 from rarefit._logistic import layout
 from rarefit._logistic.sums import feature_means
-from rarefit._types import Floats
+from rarefit._types import Floats, Indices
 
 
 def term_means(data: TrainingData, by_feature: Floats) -> Floats:
@@ -22,7 +21,7 @@ def term_means(data: TrainingData, by_feature: Floats) -> Floats:
 
 
 def column_terms(
-    features: Features,
+    columns: Indices,
     coefficients: Floats,
     means: Floats,
     block: Block,
@@ -30,7 +29,9 @@ def column_terms(
     stop: int,
     out: Floats,
 ) -> None:
-    """Fill [row, column], from one score's coefficients by slot."""
-    columns = features.columns(per_category_column=1).astype(np.int32)
+    """Fill [row, column], from one score's coefficients by slot.
+
+    `columns` has the column behind each dense feature, and then behind each list of levels.
+    """
     if not terms(block.view, start, stop, block.centres, coefficients, columns, -means, out.T):
         layout.some_scores(block, coefficients[np.newaxis], start, stop)  # which finds the row
