@@ -18,14 +18,23 @@ _ROWS_PER_FEATURE, _FEWEST_ROWS, _MOST_ROWS = 4, 1500, 8000
 _SAMPLE_CELLS = 2**28  # 2 GB of float64
 
 
+def set_fences(data: TrainingData, seed: int, least_reach: float = 0) -> Examples:
+    """Give `data` its fences, and return the sample that placed them."""
+    sample = sampling.draw_by_class(data, np.full(data.n_classes, _class_size(data)), seed)
+    return data.fence(sample, least_reach)
+
+
+def _class_size(data: TrainingData) -> int:
+    return min(max(_FEWEST_ROWS, _ROWS_PER_FEATURE * len(data.features)), _MOST_ROWS)
+
+
 class Pilot:
-    """A first sample of the rows, by which it also places the fences of `data`."""
+    """It calls `set_fences`, which changes the features of `data`, and fits on that sample."""
 
     def __init__(self, data: TrainingData, seed: int, least_reach: float = 0) -> None:
         self._data, self._seed = data, seed
-        self._size = min(max(_FEWEST_ROWS, _ROWS_PER_FEATURE * len(data.features)), _MOST_ROWS)
-        sample = sampling.draw_by_class(data, np.full(data.n_classes, self._size), seed)
-        self.sample = data.fence(sample, least_reach)
+        self._size = _class_size(data)
+        self.sample = set_fences(data, seed, least_reach)
         self.objective = Objective.balanced(data)
 
     @cached_property

@@ -17,7 +17,7 @@ from rarefit._data.mapping import map_rows
 from rarefit._data.table import is_dask
 from rarefit._data.training import TrainingData
 from rarefit._types import Array, Floats, Indices
-from rarefit._validation.pilot import Pilot
+from rarefit._validation.pilot import set_fences
 from rarefit._validation.splits import USUAL_FOLDS, deal
 from rarefit.hypergraph import rates
 from rarefit.hypergraph.embedding import write_coordinates
@@ -132,7 +132,7 @@ class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
         schema = data.schema
         if schema.is_sparse:
             raise TypeError("A sparse matrix has no categories to encode: pass a dense table.")
-        Pilot(data, seed=0, least_reach=WIDE)  # places the fences
+        set_fences(data, seed=0, least_reach=WIDE)
         features, scales = data.features, data.scales
         totals = data.total(rates.level_totals)
         for places in features.level_ranges:
