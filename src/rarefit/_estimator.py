@@ -101,8 +101,9 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
                 data.collect(costs.check)
             # A limit's margin shrinks with each row that is held out.
             needs_all_folds = self.cv is not None or isinstance(metric, Constraint)
-            aim = GMean() if costs else metric  # rows' own thresholds give none to aim at
-            settings = Settings(aim, self.cv, needs_all_folds, int(seed), progress, costs)
+            # Costs by the row have no one threshold to train for, so the classes are balanced.
+            trained_for = GMean() if costs else metric
+            settings = Settings(trained_for, self.cv, needs_all_folds, int(seed), progress, costs)
             model, scores = self._train(data, settings)
             if progress is not None:
                 progress.update(progress.total - progress.n)
@@ -182,7 +183,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         return self._map(X, self._fitted.probabilities)
 
     def decision_function(self, X: Any) -> Any:
-        """Log-odds less the threshold's, so that a positive value means ``classes_[1]``.
+        """Each row's log-odds minus those of `threshold_`; above zero means ``classes_[1]``.
 
         With more classes there is a column for each, and the largest wins.
         """
@@ -223,7 +224,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def with_metric(self, metric: Metric | str) -> Self:
         """A copy whose threshold is set for another metric, cost or limit, without a refit.
 
-        The ranking stays. A limit has the same margin as in `fit`, and is refused in the same way.
+        Rows keep their order by score. A limit gets the same margin for noise as in `fit`, and
+        raises `InfeasibleConstraintError` if it is out of reach.
         """
         fitted, goal = self._fitted, get_metric(metric)
         if len(self.classes_) > 2:
@@ -236,7 +238,8 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
     def recalibrated(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A copy whose probabilities, threshold and estimate come from these rows alone.
 
-        The ranking stays. Pass rows that the model was not fitted on, in their real class shares.
+        Rows keep their order by score. Pass rows that the model was not fitted on, with each class
+        as common as it really is, or weighted to be so.
         """
         fitted, metric = self._fitted, get_metric(self.metric)
         costs = RowCosts.of(metric, fitted.schema)

@@ -22,7 +22,7 @@ _FEWEST_BEYOND = 5  # rows beyond a fence, for an indicator; fewer could only be
 
 @dataclass
 class Derivation:
-    """What the passes over the training rows have found so far."""
+    """What the passes over the training rows have found so far. Each `with_` method adds one."""
 
     schema: Schema
     n_rows: int  # of nonzero weight
@@ -33,7 +33,7 @@ class Derivation:
     tails: list[tuple[int, int]] = field(default_factory=list)  # the fences with an indicator
 
     def with_counted_cycles(self, rows: Floats) -> Self:
-        """From `count_levels`. A constant cycle goes, so midnight is as good as no time."""
+        """From `rows_by_feature`. A constant cycle is dropped, as the hour of plain dates is."""
         counts = [rows[places] for places in self.features.level_ranges[len(self.schema.levels) :]]
         kept = [place for place, column in enumerate(counts) if np.count_nonzero(column) > 1]
         level_rows = np.concatenate([self.level_rows, *(counts[place] for place in kept)])
@@ -53,10 +53,8 @@ class Derivation:
             return Features(self.schema, [], np.zeros(0), self.fences, [])
         gaps = np.flatnonzero((moments.missing > 0) & (moments.present > 0))
         indicators = [(number, GAP_SIDE) for number in gaps.tolist()] + self.tails
-        by_side, total = (
-            (moments.low, moments.high, moments.missing),
-            moments.missing + moments.present,
-        )
+        by_side = moments.low, moments.high, moments.missing
+        total = moments.missing + moments.present
         shares = [by_side[side][number] / total[number] for number, side in indicators]
         centres = np.concatenate([moments.mean, shares])
         return Features(self.schema, indicators, centres, self.fences, self.cycles)
@@ -92,13 +90,12 @@ class Derivation:
         spread = np.sqrt(np.where(variance > _NO_SPREAD, variance, 1))
         numbers, sides = np.transpose(self.tails)
         distances = abs(places[sides, numbers] - mean[numbers]) / spread[numbers]
-        indicators[-len(self.tails) :] = (distances / _NEAR).clip(1) * (distances / _FAR).clip(
-            1
-        ) ** 2
+        past_near, past_far = (distances / _NEAR).clip(1), (distances / _FAR).clip(1)
+        indicators[-len(self.tails) :] = past_near * past_far**2
         return scales / spread, indicators
 
 
-def count_levels(examples: Examples) -> Floats:
-    """By feature, the rows of nonzero weight that have it as a level."""
+def rows_by_feature(examples: Examples) -> Floats:
+    """The rows of nonzero weight that have each feature as a level."""
     levels = examples.block.levels()[:, examples.weights > 0]
     return np.bincount(levels[levels != UNSEEN], minlength=examples.block.n_features)

@@ -44,13 +44,8 @@ class Features(PickledWithoutCaches):
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
         indicators = [(number, SIDES.index(side)) for number, side in record["indicators"]]
-        return cls(
-            schema,
-            indicators,
-            record["centres"],
-            record["fences"],
-            [(index, name) for index, name in record["cycles"]],
-        )
+        cycles = [(index, name) for index, name in record["cycles"]]
+        return cls(schema, indicators, record["centres"], record["fences"], cycles)
 
     @property
     def n_numbers(self) -> int:

@@ -1,4 +1,4 @@
-"""Fences: bounds on each number, so that sentinel codes and long tails cost it nothing.
+"""Fences: bounds on each number, so that sentinel codes and long tails do not distort its fit.
 
 A value beyond a fence counts as the fence. Where several rows lie there, an indicator marks them:
 it cancels a code, and keeps what a real tail says.
@@ -32,7 +32,7 @@ _SPARSE_CELLS = 2**23  # made dense at most, which takes the fullest columns
 def place_fences(sample: Examples, moments: Moments, n_rare: float, least_reach: float) -> Floats:
     """[side, number], by a sample of the rows whose `moments` are given.
 
-    None is nearer the median than `least_reach` quartiles.
+    No fence is nearer the median than `least_reach` quartiles.
     """
     commonest_first = (-sample.class_totals).argsort()
     by_class = [_spaced(np.flatnonzero(sample.labels == label)) for label in commonest_first]

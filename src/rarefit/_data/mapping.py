@@ -22,7 +22,7 @@ _DENSE_CELLS = 2**22  # of a sparse matrix at a time, for a model that was fitte
 
 @dataclass(frozen=True)
 class Filler:
-    """A task whose result is so wide that a copy would double its time, and so is made in place."""
+    """A task that writes its result in place, since copying one so wide would double its time."""
 
     fill: Callable[[Block, int, int, Floats], None]  # [row, column], of which each is contiguous
     n_columns: int

@@ -99,8 +99,6 @@ def _native_codes(series: Any, name: object) -> tuple[Array, Any]:
         return _polars_codes(native)
     if series.implementation.is_pyarrow():
         return _arrow_codes(native, name)
-    if hasattr(native.array, "codes"):
-        return native.array.codes, native.array.categories
     try:
         return native.factorize()
     except TypeError:

@@ -12,7 +12,7 @@ from rarefit._data.block import UNSEEN
 from rarefit._data.cycles import possible_cycles
 from rarefit._data.dask_pairing import check_repeatable_order, check_same_order
 from rarefit._data.dask_partitions import DaskPartitions
-from rarefit._data.derivation import Derivation, count_levels
+from rarefit._data.derivation import Derivation, rows_by_feature
 from rarefit._data.examples import Examples
 from rarefit._data.features import Features
 from rarefit._data.fences import place_fences
@@ -79,7 +79,7 @@ class TrainingData:
         cycles = possible_cycles(self.schema.times)
         self._adopt(Derivation(self.schema, self.n_weighted_rows, moments, level_rows, cycles))
         if cycles:
-            self._adopt(self._derivation.with_counted_cycles(self.total(count_levels)))
+            self._adopt(self._derivation.with_counted_cycles(self.total(rows_by_feature)))
 
     def swap_positive_class(self) -> None:
         """Make the other of two classes the positive one, without a pass over the rows."""

@@ -1,4 +1,4 @@
-"""From a model's scores to log-odds that mean what they say."""
+"""From a model's scores to calibrated log-odds."""
 
 from dataclasses import dataclass
 from typing import Self

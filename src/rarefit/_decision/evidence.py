@@ -11,7 +11,7 @@ from rarefit.metrics import Confusion, FBeta, GMean
 from rarefit.metrics._base import ratio
 
 # Held-out rows are worth less than their number: they judged the folds' models, not the final one.
-# They also chose its settings, which flatters it. benchmarks/simulation.py measures the coverage.
+# They also chose its settings, which flatters it. benchmarks/simulation measures the coverage.
 _HIGH_DISCOUNT, _LOW_DISCOUNT = 1.4, 2.0
 _DRAWS = 4000  # place an interval's ends to about 1% of its width
 _CELLS_AT_ONCE = 2**22  # so there are fewer draws with very many classes

@@ -39,9 +39,9 @@ def winners(margins: Floats) -> Labels:
 def best_cuts(curve: Curve, metric: Metric) -> Floats:
     """A threshold for each column of a calibrated curve, in log-odds."""
     with np.errstate(divide="ignore", invalid="ignore"):  # a metric may be undefined at the ends
-        return (
-            np.array([_best_cut(curve, metric)]) if curve.n_classes == 2 else _sweep(curve, metric)
-        )
+        if curve.n_classes == 2:
+            return np.array([_best_cut(curve, metric)])
+        return _sweep(curve, metric)
 
 
 def _best_cut(curve: Curve, metric: Metric) -> float:
@@ -51,9 +51,8 @@ def _best_cut(curve: Curve, metric: Metric) -> float:
     # the threshold within a wide gap, and beyond the scores where never or always is best.
     totals = np.array([counts.fp[-1], counts.tp[-1]]).clip(1e-300)
     inside = _INSIDE * totals.min()
-    fp, tp = np.minimum(
-        np.maximum([counts.fp[step], counts.tp[step]], inside), totals - inside
-    ).tolist()
+    at_step = np.array([counts.fp[step], counts.tp[step]])
+    fp, tp = at_step.clip(inside, totals - inside).tolist()
     _, per_fp, per_tp = soft_objective(metric, fp, tp, totals)
     break_even = log(max(-per_fp, _TINY)) - log(max(per_tp, _TINY))
     low, high = curve.gap(step)

@@ -19,10 +19,9 @@ def weight_effects(scores: Scores) -> Floats:
 
     So it is widened as Student's t would be, with Satterthwaite's degrees of freedom.
     """
-    variances = (
-        scores.variances / np.bincount(scores.labels, scores.variances).clip(1e-300)[scores.labels]
-    )
-    return 1 + 3 * np.bincount(scores.labels, variances**2, scores.n_classes)
+    by_class = np.bincount(scores.labels, scores.variances).clip(1e-300)
+    shares = scores.variances / by_class[scores.labels]
+    return 1 + 3 * np.bincount(scores.labels, shares**2, scores.n_classes)
 
 
 def overfit_effect(scores: Scores, own: Floats, labels: Labels) -> float:
@@ -38,23 +37,24 @@ def overfit_effect(scores: Scores, own: Floats, labels: Labels) -> float:
 def design_effects(scores: Scores, units: Indices) -> Floats:
     """For each class, from the rows of a unit (a group, or twins) being alike."""
     n_classes, labels, weights = scores.n_classes, scores.labels, scores.weights
-    if np.bincount(units).max() == 1:
-        return np.ones(n_classes)
     effects = np.ones(n_classes)
+    if np.bincount(units).max() == 1:
+        return effects
     for label in np.flatnonzero(scores.class_totals):
         is_member = labels == label
         values = scores.values[is_member, label % scores.values.shape[1]]
         order, ranks = values.argsort(), np.empty(len(values))  # which no outlier moves
         ranks[order] = values[order].searchsorted(values[order])
-        own = units[is_member], weights[is_member], scores.variances[is_member]
-        sizes = np.bincount(own[0], own[1])
-        most = (sizes**2).sum() / own[2].sum()
-        # A unit's rows may score alike, and may have one label.
-        found = max(_effect(ranks, *own), _effect(is_member, units, weights, scores.variances))
+        own_units, own_weights = units[is_member], weights[is_member]
+        own_variances = scores.variances[is_member]
+        sizes = np.bincount(own_units, own_weights)
+        most = (sizes**2).sum() / own_variances.sum()  # if a unit's rows are exactly alike
+        of_scores = _effect(ranks, own_units, own_weights, own_variances)
+        of_labels = _effect(is_member, units, weights, scores.variances)
+        found = max(of_scores, of_labels)
         degrees = sizes.sum() ** 2 / (sizes**2).sum() - 1
-        effects[label] = (degrees * min(found, most) + _PRIOR_UNITS * most) / (
-            degrees + _PRIOR_UNITS
-        )
+        pooled = degrees * min(found, most) + _PRIOR_UNITS * most
+        effects[label] = pooled / (degrees + _PRIOR_UNITS)
     return effects.clip(1)
 
 

@@ -25,9 +25,9 @@ def scores_and_regrets(
 ) -> Floats:
     """Side by side, so that one pass over a Dask collection keeps them with their rows."""
     scores = score(block, start, stop)
-    return (
-        scores if costs is None else np.hstack([scores, costs.of_rows(block, slice(start, stop))])
-    )
+    if costs is None:
+        return scores
+    return np.hstack([scores, costs.of_rows(block, slice(start, stop))])
 
 
 def labelled(found: Floats, y: Any, sample_weight: Any, target: Target) -> Scores:

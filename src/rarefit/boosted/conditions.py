@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rarefit._data.features import Features
+from rarefit._kernels.bins import MOST_BINS
 from rarefit.boosted.binning import Binning
 
 # Binned features, each with a bit for each bin that passes.
@@ -66,7 +67,7 @@ class Describer:
     def _categories(self, feature: int, bins: int) -> str:
         source, row = self._binning.sources[feature - len(self._binning.cuts)]
         places, levels = self._features.level_ranges[source], self._features.levels[source]
-        passes = np.array([bins >> bit & 1 for bit in range(256)], bool)
+        passes = np.array([bins >> bit & 1 for bit in range(MOST_BINS)], bool)
         # Bin 0 holds any category that is not named, so with it the rest are listed.
         is_listed = passes[self._binning.level_bins[row, places.start : places.stop]] != passes[0]
         listed = np.flatnonzero(is_listed)

@@ -1,4 +1,4 @@
-"""The boosted classifier's public face."""
+"""The boosted classifier's parameters, attributes and explanations."""
 
 from functools import partial
 from typing import Any, Self
@@ -193,10 +193,8 @@ class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
         self.n_iter_, self._vote_factor = fitted.model.n_iter, 1.0
         if fitted.target.positive is not None:  # with more classes, calibration comes after a log
             calibration = fitted.decision.calibration
-            self.intercept_, self._vote_factor = (
-                calibration.linear(self.intercept_),
-                calibration.slope,
-            )
+            self.intercept_ = calibration.linear(self.intercept_)
+            self._vote_factor = calibration.slope
         return super()._adopt(fitted)
 
 
@@ -222,10 +220,8 @@ def _column_votes(
 def _largest(
     model: BoostedModel, edges: Edges, count: int, block: Block, start: int, stop: int
 ) -> Indices:
-    step, parts = (
-        max(_LEAVES_AT_ONCE // (model.n_trees + 1), PANEL_ROWS),
-        [np.zeros((0, count), np.intp)],
-    )
+    step = max(_LEAVES_AT_ONCE // (model.n_trees + 1), PANEL_ROWS)
+    parts = [np.zeros((0, count), np.intp)]
     for first in range(start, stop, step):
         last = min(first + step, stop)
         bins = model.binning.bin(block, first, last, n_threads=1)

@@ -17,7 +17,7 @@ from rarefit.boosted.trees import Trees
 
 _PENALTIES = 0.25 * 3.0 ** np.arange(5)  # for spreads of 2 down to 0.2 log-odds between categories
 _LEAST_GAIN = 2  # in held-out log-likelihood; the best of the penalties seldom gains it by chance
-_LARGEST_VOTE = 3  # log-odds
+_LARGEST_VOTE = 3  # log-odds; Newton's step overshoots where a category's Hessian is small
 _GROUPS_A_SIDE = 15  # of like votes, so that all take two vector lookups
 
 

@@ -22,10 +22,10 @@ from rarefit.boosted.trees import Trees
 _STEPS = 31  # with the gaps' leaf, two vector lookups; rounding to them loses under 1% of variance
 _TAIL = 0.01  # of the rows on each side share the last step, so that no outlier sets the range
 _ROWS_PER_CLASS = 20_000  # leave far less noise in the slopes than the trees will add
-_MOST_CELLS = 2**21  # of those rows
+_MOST_CELLS = 2**21  # of those rows, which each member fits on again
 _MOST_NUMBERS = 4096  # each staircase takes as long to score as a tree
-_LARGEST_VOTE = 4  # log-odds
-_SEPARATE = 1e-9  # the spread of steps below which a number is constant
+_LARGEST_VOTE = 4  # log-odds, which bounds what the trees must undo of a wrong trend
+_LEAST_SPREAD = 1e-9  # of its steps; with less, a number is constant
 
 
 class Start:
@@ -95,5 +95,5 @@ def _staircases(cuts: list[Floats], counts: Floats) -> tuple[Indices, Floats]:
     leaves = (np.diff(steps, prepend=-1) > 0).cumsum(1)
     steps -= (shares * steps).sum(1, keepdims=True)
     spreads = np.sqrt((shares * steps**2).sum(1, keepdims=True))
-    heights = steps / np.where(spreads > _SEPARATE, spreads, np.inf)
+    heights = steps / np.where(spreads > _LEAST_SPREAD, spreads, np.inf)
     return np.pad(leaves, ((0, 0), (1, 0))), np.pad(heights, ((0, 0), (1, 0)))

@@ -31,7 +31,7 @@ from rarefit.boosted.trees import Trees
 # Each member learns from nine tenths of the rows. Four gain most of what averaging can, and a few
 # hundred rare rows are enough to stop by.
 _PLAN = Plan(n_folds=10, fewest_used=4, enough_held_out=180, at_once=2)
-_LEAST_COVER = 2 / 3  # of the folds train on each row, or else their average would slight it
+_LEAST_COVER = 2 / 3  # of the folds train on each row, or else their average underweights it
 # The sample: rows of the commonest class, and of the others together; and its cells.
 COMMON_ROWS, RARE_ROWS, MOST_CELLS = 250_000, 150_000, 2**27
 

@@ -1,7 +1,5 @@
 """The entry point: check the arguments, run the folds, gather the records."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,12 +1,9 @@
 """One data set of a comparison: checked once, then cut into folds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.multiclass import check_classification_targets
@@ -28,7 +25,7 @@ class Dataset:
 
     X: Any
     classes: Array
-    codes: NDArray[np.intp]
+    codes: Indices
     groups: Array | None
     positive: int | None  # None with three or more classes.
 
@@ -72,7 +69,7 @@ def read_dataset(parts: Any, pos_label: Any) -> Dataset:
     return Dataset(X, classes, codes, groups, positive)
 
 
-def _read_column(values: Any, name: str, n_rows: int) -> tuple[Array, NDArray[np.intp]]:
+def _read_column(values: Any, name: str, n_rows: int) -> tuple[Array, Indices]:
     column = as_vector(values, name)
     if len(column) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(column)}.")

@@ -1,19 +1,16 @@
 """Fit, time and score every estimator on one fold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import clone, get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from rarefit._types import Array, Indices
+from rarefit._types import Array, Floats, Indices
 from rarefit.comparison._dataset import Dataset
 from rarefit.comparison._scoring import column_sums, numeric_columns, score_fold
 
@@ -109,7 +106,7 @@ def _scores_pairs(model: Any) -> bool:
     )
 
 
-def _by_class(response: Any, columns: NDArray[np.intp], n_classes: int) -> NDArray[np.float64]:
+def _by_class(response: Any, columns: Indices, n_classes: int) -> Floats:
     """Give each class a column of scores; constant for a class unseen in training."""
     scores = np.asarray(response, dtype=np.float64)
     if np.isnan(scores).any():
@@ -123,10 +120,9 @@ def _by_class(response: Any, columns: NDArray[np.intp], n_classes: int) -> NDArr
     return by_class
 
 
-def _encode(labels: Array, classes: Array) -> NDArray[np.intp]:
+def _encode(labels: Array, classes: Array) -> Indices:
     matches = labels[:, None] == classes
     if np.count_nonzero(matches) != len(labels):
         stray = labels[~matches.any(axis=1)].tolist()[0]
         raise ValueError(f"The estimator gave {stray!r}, which is not a class of y.")
-    codes: NDArray[np.intp] = matches.argmax(axis=1)
-    return codes
+    return matches.argmax(axis=1)

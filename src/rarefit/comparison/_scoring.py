@@ -4,17 +4,15 @@ scikit-learn's scorers each check their input and predict again, which takes
 longer than a small fit.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rarefit._data import amounts
 from rarefit._data.columns import as_numbers
 from rarefit._data.table import read_table
+from rarefit._types import Floats, Indices, Mask
 from rarefit.metrics import Confusion, Cost, FBeta, GMean, Metric
 
 LABEL_METRICS = ("accuracy", "precision", "recall", "f1", "gmean")
@@ -24,9 +22,9 @@ METRICS = LABEL_METRICS + RANKING_METRICS + TIME_METRICS
 
 
 def score_fold(
-    truth: NDArray[np.intp],
-    predicted: NDArray[np.intp],
-    class_scores: NDArray[np.float64] | None,
+    truth: Indices,
+    predicted: Indices,
+    class_scores: Floats | None,
     n_classes: int,
     positive: int | None,
 ) -> dict[str, float | str]:
@@ -71,7 +69,7 @@ def numeric_columns(X: Any) -> dict[str, Any]:
     }
 
 
-def column_sums(columns: dict[str, Any], cells: NDArray[np.intp]) -> str:
+def column_sums(columns: dict[str, Any], cells: Indices) -> str:
     """As JSON, each column's sum in each cell of two classes' confusion matrix."""
     return json.dumps(
         {n: np.bincount(cells, v, 4).reshape(2, 2).tolist() for n, v in columns.items()}
@@ -93,9 +91,7 @@ def score_confusion(confusion: str, sums: str | float, metric: Metric) -> float:
     return float(metric.of_sums(Confusion.of(matrix), by_name))
 
 
-def _curve_areas(
-    is_positive: NDArray[np.bool_], scores: NDArray[np.float64]
-) -> tuple[float, float]:
+def _curve_areas(is_positive: Mask, scores: Floats) -> tuple[float, float]:
     """Give ROC AUC and average precision by placing each positive among all rows."""
     ranked = np.sort(scores)
     positives = np.sort(scores[is_positive])

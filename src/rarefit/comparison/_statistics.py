@@ -1,13 +1,12 @@
 """Tests of whether a gap between estimators is more than chance."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
+
+from rarefit._types import Floats
 
 # Equal scores summed in another order differ in their last bits.
 TIE_DECIMALS = 12
@@ -20,7 +19,7 @@ class FriedmanResult(NamedTuple):
     pvalue: float
 
 
-def paired_pvalue(differences: NDArray[np.float64], test_to_train: float) -> float:
+def paired_pvalue(differences: Floats, test_to_train: float) -> float:
     """Test whether the mean difference over folds is zero, two-sided.
 
     Folds share training rows, so Nadeau and Bengio (2003) widen the variance of
@@ -37,7 +36,7 @@ def paired_pvalue(differences: NDArray[np.float64], test_to_train: float) -> flo
     return float(2 * stats.t.sf(abs(corrected), n_folds - 1))
 
 
-def friedman_test(ranks: NDArray[np.float64]) -> FriedmanResult:
+def friedman_test(ranks: Floats) -> FriedmanResult:
     """Test whether the columns of a data sets by estimators table rank alike."""
     require_size(ranks, "Friedman's test", min_estimators=3)
     # SciPy's correction for ties divides by zero when there is nothing else.
@@ -47,7 +46,7 @@ def friedman_test(ranks: NDArray[np.float64]) -> FriedmanResult:
     return FriedmanResult(float(result.statistic), float(result.pvalue))
 
 
-def require_size(ranks: NDArray[np.float64], what: str, min_estimators: int) -> None:
+def require_size(ranks: Floats, what: str, min_estimators: int) -> None:
     """Reject a table of ranks that is too small for a test across data sets."""
     n_datasets, n_estimators = ranks.shape
     if n_datasets < 2 or n_estimators < min_estimators:

@@ -1,4 +1,4 @@
-"""The linear classifier's public face."""
+"""The linear classifier's parameters, attributes and tables."""
 
 from functools import partial
 from typing import Any, Self

@@ -17,7 +17,7 @@ from rarefit._validation.folds import Folds, Scorer
 from rarefit._validation.settings import Settings
 
 _SLACK = 4  # times the tolerance: the folds' errors average out
-_ROWS_TO_SHARE = 5  # for each coefficient
+_ROWS_TO_SHARE = 5  # a coefficient; with fewer, one fold's curvature leaks the others' test rows
 
 
 def at_C(objective: Objective, C: float) -> Objective:

@@ -28,8 +28,8 @@ def train_published(data: TrainingData, settings: Settings) -> tuple[LinearModel
             f"The published solver takes at most {_WIDEST} columns and categories, not "
             f"{len(data.features)}. Use MetricLogisticRegression with its default algorithm."
         )
-    plain = {"class_shares": np.zeros(2), "metric": settings.metric, "C": np.inf}
-    objective = replace(Objective.balanced(data), **plain)  # type: ignore[arg-type]
+    balanced = Objective.balanced(data)
+    objective = replace(balanced, class_shares=np.zeros(2), metric=settings.metric, C=np.inf)
     coefficients, n_iter = _fit(objective, data, settings)
     model = LinearModel.on(data, coefficients, np.inf, n_iter)
     if settings.cv is None and not data.has_groups:

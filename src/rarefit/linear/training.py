@@ -42,7 +42,7 @@ def train(data: TrainingData, C: float | None, settings: Settings) -> tuple[Line
     """`C` is None if it is to be chosen."""
     settings.expect(2)
     pilot = Pilot(data, settings.seed)
-    base, point = _aim(pilot, settings)
+    base, point = _base_objective(pilot, settings)
     sample = pilot.draw(*_sample_sizes(data))
     settings.advance()
 
@@ -85,7 +85,7 @@ def _sample_sizes(data: TrainingData) -> tuple[float, float]:
     return max(_SAMPLE_ROWS, enough), max(common, 2 * enough)
 
 
-def _aim(pilot: Pilot, settings: Settings) -> tuple[Objective, Floats]:
+def _base_objective(pilot: Pilot, settings: Settings) -> tuple[Objective, Floats]:
     """The objective at C = 1, with the classes weighed as the metric does, and a start."""
     scores = Scores.in_sample(pilot.sample, layout.scores(pilot.sample.block, pilot.coefficients))
     weights, balanced = selection.class_weights(scores, settings.metric), pilot.objective

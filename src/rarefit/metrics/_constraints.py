@@ -12,7 +12,7 @@ from rarefit.metrics._base import Confusion, Metric, ratio
 # The objective gives up this much log-goal for each unit of log-odds beyond the limit. Along a
 # concave ROC curve the goal gains less than that, so the optimum stays at the limit.
 _PENALTY = 2.0
-_HINGE_WIDTH = 0.25
+_HINGE_WIDTH = 0.25  # in log-odds: it rounds the penalty's corner, which L-BFGS needs smooth
 
 
 class InfeasibleConstraintError(ValueError):

@@ -89,9 +89,8 @@ class EffectDisplay:
         n_down = ceil(len(self.values) / n_across)
         if ax is None:
             size = 3.8 + 3 * n_across, 0.8 + 2.5 * n_down
-            ax = require("matplotlib.pyplot", extra="plot").subplots(
-                figsize=size, layout="constrained"
-            )[1]
+            pyplot = require("matplotlib.pyplot", extra="plot")
+            _, ax = pyplot.subplots(figsize=size, layout="constrained")
         self.figure_, grid = ax.figure, ax.get_subplotspec().subgridspec(n_down, 1 + n_across)
         ax.remove()
         self.ax_ = self.figure_.add_subplot(grid[:, 0])
