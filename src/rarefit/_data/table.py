@@ -89,6 +89,24 @@ def read_table(X: Any) -> Table:
         raise TypeError("X is a lazy frame: collect it first, or pass it through Dask.")
     if isinstance(frame, nw.DataFrame):
         return _from_frame(frame)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("The rows of X differ in length.") from error
+    if array.ndim < 2:
+        _refuse_series_and_dicts(X)
+    check_dimensions(array.shape)
+    # NumPy gives all cells one type: text beside text, and rounded integers beside floats.
+    kind = array.dtype.kind
+    if isinstance(X, list | tuple) and (
+        kind in "USmM" or (kind == "f" and columns.may_be_rounded(array))
+    ):
+        array = np.array([list(row) for row in X], object)
+    return _from_array(array)
+
+
+def _refuse_series_and_dicts(X: Any) -> None:
+    """They have no `reshape`, which `check_dimensions` would advise."""
     if nw.dependencies.is_into_series(X):
         raise ValueError(
             "X must be a table of rows and columns, but is a series. Reshape your data with "
@@ -98,18 +116,6 @@ def read_table(X: Any) -> Table:
         raise TypeError(
             "Only a fitted model takes dicts. Make a data frame of them: pandas.DataFrame(X)."
         )
-    try:
-        array = np.asarray(X)
-    except ValueError as error:
-        raise ValueError("The rows of X differ in length.") from error
-    check_dimensions(array.shape)
-    # NumPy gives all cells one type: text beside text, and rounded integers beside floats.
-    kind = array.dtype.kind
-    if isinstance(X, list | tuple) and (
-        kind in "USmM" or (kind == "f" and columns.may_be_rounded(array))
-    ):
-        array = np.array([list(row) for row in X], object)
-    return _from_array(array)
 
 
 def check_dimensions(shape: tuple[int, ...]) -> None:
