@@ -73,3 +73,12 @@ def test_columns_whose_names_read_alike_each_keep_their_contribution():
 def test_any_collection_that_fit_takes_can_be_saved(name, given, loaded, tmp_path):
     BoostedHypergraphClassifier(**{name: given}).fit(X, y).save(tmp_path / "model")
     assert rarefit.load(tmp_path / "model").get_params()[name] == loaded
+
+
+def test_a_missing_date_among_labels_or_groups():
+    days = np.datetime64("2024-01-01") + y
+    days[0] = np.datetime64("NaT")
+    with pytest.raises(ValueError, match=r"y has missing values \(NaT\)"):
+        MetricLogisticRegression().fit(X, days)
+    with pytest.raises(ValueError, match=r"groups has missing values \(NaT\)"):
+        MetricLogisticRegression().fit(X, y, groups=days)

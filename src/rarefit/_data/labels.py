@@ -74,6 +74,8 @@ def factorize(values: Array, name: str) -> tuple[Array, Indices]:
             present = np.bincount(small) > 0
             places = (np.cumsum(present) - 1).astype(np.uint8)
             return np.flatnonzero(present).astype(values.dtype), places.take(small)
+    if values.dtype.kind in "mM" and np.isnat(values).any():
+        raise _missing_error(name, "NaT")
     return np.unique(values, return_inverse=True)
 
 
