@@ -127,3 +127,9 @@ def test_a_metric_is_a_scorer():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("make", [FBeta, lambda n: Cost(fp=n, fn=n, tn=n // 2)])
+def test_narrow_numpy_numbers_count_as_their_values(make):
+    truth, called = [1, 1, 1, 0, 0], [1, 0, 0, 1, 0]
+    assert make(np.uint8(20)).score(truth, called) == make(20).score(truth, called)

@@ -59,7 +59,7 @@ class AdditiveClassifier(RareClassifier[M]):
         """
         check_count("top", top, 1)
         X, (_, terms), schema = in_memory(X), self._calibrated_terms(), self._fitted.schema
-        top = min(top, schema.n_columns)
+        top = min(int(top), schema.n_columns)
         self._check_table_size(X, top, 5)
         table = read_rows(X, schema, type(self).__name__)
         found = self._map(table, partial(_largest, terms, top))

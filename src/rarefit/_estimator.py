@@ -74,7 +74,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         Parameters
         ----------
         X : array, data frame, sparse matrix or Dask collection
-            Numbers, text, categories and gaps, as they are.
+            Numbers, text, categories and missing values, as they are.
         y : array-like
             A label for each row, matched by position.
         sample_weight : array-like, optional

@@ -59,5 +59,6 @@ def kind_error(name: str) -> ValueError:
 
 def gap_error(name: str) -> ValueError:
     return ValueError(
-        f"The cost names column {name!r}, which has a gap or infinity. Each row needs an amount."
+        f"The cost names column {name!r}, which has a missing value or infinity. Each row needs "
+        "an amount."
     )

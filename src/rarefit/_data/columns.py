@@ -176,21 +176,21 @@ def shown_text(levels: Iterable[Level]) -> str:
 def mixed_error(name: object, levels: Iterable[Level]) -> ValueError:
     return ValueError(
         f"Column {name!r} mixes numbers and text{shown_text(levels)}. Convert it to numbers, with "
-        "NaN for gaps, as pandas.to_numeric(errors='coerce') does, or wholly to text."
+        "NaN where missing, as pandas.to_numeric(errors='coerce') does, or wholly to text."
     )
 
 
 def infinity_error(name: object) -> ValueError:
     return ValueError(
         f"Column {name!r} contains infinity, or a value too large to compute with. "
-        "Replace it with NaN, which counts as a gap, or clip it."
+        "Replace it with NaN, which counts as missing, or clip it."
     )
 
 
 def sparse_gap_error(name: object) -> ValueError:
     return ValueError(
-        f"Column {name!r} of the sparse matrix contains NaN or infinity. Gaps need a dense table; "
-        "here, store 0 and add a column that marks them."
+        f"Column {name!r} of the sparse matrix contains NaN or infinity. Missing values need "
+        "a dense table; here, store 0 and add a column that marks them."
     )
 
 

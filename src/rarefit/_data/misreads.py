@@ -124,7 +124,7 @@ def _stray_error(name: object, odd: list[str], *, is_single: bool) -> ValueError
     heading = "If that is a heading or a total, skip the file's title rows or footer. "
     return ValueError(
         f"Column {name!r} holds numbers as text, because of cells such as {odd[0]!r}. "
-        f"{heading if is_single else ''}Read such cells as gaps (na_values= in pandas, "
+        f"{heading if is_single else ''}Read such cells as missing (na_values= in pandas, "
         f"null_values= in Polars), or use pandas.to_numeric(errors='coerce'). {_SETTLE}"
     )
 

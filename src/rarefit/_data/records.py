@@ -53,7 +53,7 @@ def _cells(record: Mapping[Any, Any], names: list[Any], number: int) -> list[Any
     """A name that is no text may be written as text, since JSON has no other keys."""
     keys = [name if name in record else str(name) for name in names]
     if missing := [name for name, key in zip(names, keys, strict=True) if key not in record]:
-        raise ValueError(f"Row {number} of X lacks the keys {missing}. Give None for a gap.")
+        raise ValueError(f"Row {number} of X lacks the keys {missing}. Use None if unknown.")
     return [record[key] for key in keys]
 
 

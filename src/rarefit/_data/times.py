@@ -109,7 +109,7 @@ def common_type(found: Iterable[TimeType], name: object) -> TimeType:
 def mixed_error(name: object, others: str) -> ValueError:
     return ValueError(
         f"Column {name!r} mixes dates or durations with {others}. Give it one type, with None or "
-        "NaT for gaps."
+        "NaT for missing values."
     )
 
 

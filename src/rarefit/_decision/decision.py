@@ -123,7 +123,8 @@ class Decision(PickledWithoutCaches):
         if self.curve is None:
             raise ValueError(
                 "This model has no held-out scores, as it comes from a format 1 file or from a "
-                "published method. Call recalibrated(X, y) with rows that it was not fitted on."
+                "published method. Fit it with cv=5, or call recalibrated(X, y) with rows that it "
+                "was not fitted on."
             )
         return self.curve
 
@@ -133,7 +134,7 @@ class Decision(PickledWithoutCaches):
         curve = self._held_out_curve
         if self.costs is not None:
             raise ValueError(
-                f"The kept curve does not know the rows' amounts in {self.costs.names}. "
+                f"The model did not keep its training rows' amounts in {self.costs.names}. "
                 "Call recalibrated(X, y) with rows that the model was not fitted on."
             )
         return Evidence.of(curve, winners(curve.values - self.cuts)).table(confidence)

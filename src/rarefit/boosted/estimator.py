@@ -128,7 +128,7 @@ class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
         """
         check_count("n_edges", n_edges, 1)
         model = self._fitted.model
-        count = min(n_edges, max(model.n_trees, 1))
+        count = min(int(n_edges), max(model.n_trees, 1))
         self._check_table_size(X, count, n_columns=8)
         found = np.asarray(self._map(X, partial(_largest, model, self._edges, count)))
         rows, chosen = np.nonzero(found >= 0)[0], found[found >= 0]
@@ -169,7 +169,7 @@ class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
         if schema.is_sparse:
             check_sparse_width(type(self).__name__, schema.n_columns, WIDEST_SPARSE)
         directions = monotone.directions(self.monotonic_cst, schema, data.n_classes)
-        return train(data, self.max_order, directions, settings)
+        return train(data, self.max_order and int(self.max_order), directions, settings)
 
     _read_model = staticmethod(BoostedModel.from_record)
 

@@ -30,10 +30,11 @@ _FEW_LEVELS = 16
 class ValueDifferenceEncoder(TransformerMixin, BaseEstimator):
     """Turns a mixed table into coordinates for any method that uses Euclidean distance.
 
-    With two classes, a category becomes ``2·P(positive | category)``, so that the gap between two
-    is their VDM distance. With K classes it becomes its K rates. A gap is a category, and an
-    unseen category lies at the class shares. Numbers are standardised; gaps take the mean, and
-    values beyond a column's fences take the fence. Each of those gets an indicator if it occurs.
+    With two classes, a category becomes ``2·P(positive | category)``, so that the difference
+    between two is their VDM distance. With K classes it becomes its K rates. A missing value is a
+    category, and an unseen category lies at the class shares. Numbers are standardised; missing
+    ones take the mean, and values beyond a column's fences take the fence. Each of those gets an
+    indicator if it occurs.
 
     `fit_transform` keeps a row's label out of its own rates: columns of more than 16 categories,
     and all category columns if there are `groups`, take their rates from the other of five folds.

@@ -1,4 +1,4 @@
-"""The hypergraph classifier's public face."""
+"""The hypergraph classifier's parameters, attributes and explanations."""
 
 from collections.abc import Callable
 from functools import partial
@@ -126,7 +126,7 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         """
         check_count("n_edges", n_edges, 1)
         schema, model = self._fitted.schema, self._fitted.model
-        count = min(n_edges, len(model.edges))
+        count = min(int(n_edges), len(model.edges))
         self._check_table_size(X, count, schema.n_columns + 10)
         found = np.asarray(self._map(X, partial(deciders, self._fitted, count)))
         has_say = found["share"] > 0

@@ -11,6 +11,7 @@ from rarefit._data.block import Block
 from rarefit._kernels.points import Points
 from rarefit._kernels.search import query_work
 from rarefit._kernels.votes import votes, votes_and_voters
+from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Floats, Indices, Record
 from rarefit.hypergraph.edges import Edges
 from rarefit.hypergraph.embedding import Embedding
@@ -30,7 +31,7 @@ class Voters(NamedTuple):
 
 
 @dataclass
-class Hypergraph(ABC):
+class Hypergraph(PickledWithoutCaches, ABC):
     """What the default and the published model share."""
 
     embedding: Embedding
@@ -40,9 +41,6 @@ class Hypergraph(ABC):
     relative_radius: float
     n_iter: int
     may_round: bool = field(default=True, kw_only=True)  # its points to 16 bits, for speed
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def to_record(self) -> Record:
         return {

@@ -58,8 +58,9 @@ class MetricLogisticRegression(AdditiveClassifier[LinearModel]):
     ----------
     coef_, intercept_ : ndarray
         The score, in log-odds of ``classes_[1]`` and the columns' own units, or a row for each of
-        three or more classes. `coef_` exists for numeric tables without gaps. `coef_table` has all
-        weights and the fences, and `calibration_table` takes a score to its probability.
+        three or more classes. `coef_` exists only for tables of numbers, with no dates or missing
+        values. `coef_table` has all weights and the fences, and `calibration_table` takes a score
+        to its probability.
     feature_importances_ : ndarray
         The standard deviation of what each column adds to the score, as a share of their sum.
     C_ : float
@@ -109,8 +110,9 @@ class MetricLogisticRegression(AdditiveClassifier[LinearModel]):
         features = self._fitted.features
         if features.levels or any(side == GAP_SIDE for _, side in features.indicators):
             raise AttributeError(
-                "coef_ has one weight a column, but this table has gaps, categories or dates. "
-                "Use coef_table() for the weights, or feature_importances_ to rank the columns."
+                "coef_ has one weight a column, but this table has missing values, categories or "
+                "dates. Use coef_table() for the weights, or feature_importances_ to rank the "
+                "columns."
             )
         return self._coefficients[:, : features.n_numbers]
 
@@ -124,9 +126,9 @@ class MetricLogisticRegression(AdditiveClassifier[LinearModel]):
         -------
         table
             ``column`` names the column, and ``kind`` the term. A "number" is ``weight`` times the
-            value, clipped to the fences ``low`` and ``high``, with ``fill`` in place of a gap.
+            value, clipped to the fences ``low`` and ``high``, with ``fill`` where it is missing.
             The other kinds add ``weight`` to some rows: "below" where the value is under ``low``,
-            "above" where it is over ``high``, "missing" at a gap, and "category" at that
+            "above" where it is over ``high``, "missing" at a NaN, and "category" at that
             ``level``. Weights are in log-odds of ``classes_[1]``, or of ``class`` with more.
             A date or duration is a number of seconds (since 1970), with its fences and fill as
             text in ``low_time``, ``high_time`` and ``fill_time``; a date also has the kinds

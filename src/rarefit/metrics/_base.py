@@ -88,6 +88,12 @@ class Metric(ABC):
     # Not a dataclass field, so it plays no part in equality, hashing or a saved model.
     _weight_request: bool | str | None = None
 
+    def _widen_numbers(self) -> None:
+        """Hold NumPy's scalars as Python's, since arithmetic in a narrow type overflows."""
+        for name, value in vars(self).items():
+            if isinstance(value, np.number):
+                object.__setattr__(self, name, value.item())
+
     @abstractmethod
     def value(self, counts: Confusion) -> Any:
         """The score of two classes' counts."""

@@ -57,6 +57,7 @@ class Constraint(Metric):
     sign: ClassVar[int]  # 1 for a floor, -1 for a ceiling
 
     def __post_init__(self) -> None:
+        self._widen_numbers()
         check_number(f"The {self.rate_name}", self.limit, 0, 1)
         if self.on_infeasible not in ("raise", "closest"):
             raise ValueError(

@@ -40,6 +40,7 @@ class Cost(Metric):
     tn: float | str = 0
 
     def __post_init__(self) -> None:
+        self._widen_numbers()
         for name, cost in self._cells._asdict().items():
             if not isinstance(cost, str):
                 check_number(f"{name}, unless it names a column,", cost, -inf)

@@ -48,6 +48,7 @@ class FBeta(Metric):
     beta: float = 1.0
 
     def __post_init__(self) -> None:
+        self._widen_numbers()
         check_number("beta", self.beta, 0)
 
     def value(self, counts: Confusion) -> Any:

@@ -66,7 +66,7 @@ class OperatingPointDisplay:
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y, or neither.")
         if X is None and sample_weight is not None:
-            raise ValueError("sample_weight needs X and y: the kept curve has the weights of fit.")
+            raise ValueError("sample_weight needs X and y: without them, the weights of fit apply.")
         curve = _kept(estimator, model) if X is None else _measured(estimator, X, y, sample_weight)
         constraint = model.metric if isinstance(model.metric, Constraint) else None
         name = type(model).__name__ if name is None else name
