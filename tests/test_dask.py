@@ -1,13 +1,13 @@
 """Dask collections, on the local scheduler and on a real cluster."""
 
 import os
-import signal
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -110,7 +110,7 @@ def die_on_second_read(block, folder):
     count = len(os.listdir(folder))
     (folder / str(count)).touch()
     if count == 1:
-        os.kill(os.getpid(), signal.SIGKILL)
+        psutil.Process().kill()
     return block
 
 
