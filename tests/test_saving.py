@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import sys
 import zipfile
 from pathlib import Path
 
@@ -170,12 +171,14 @@ def test_a_newer_file(tmp_path):
         rarefit.load(tmp_path / "model")
 
 
-def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("mode", [0o600, 0o400], ids=oct)
+def test_a_failed_write_leaves_the_old_file(mode, tmp_path, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "model"
     path.write_text("old")
+    path.chmod(mode)
     monkeypatch.setattr(archive.os, "fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         MetricLogisticRegression().fit(X, y).save(path)
@@ -186,6 +189,7 @@ def mode_of(file):
     return stat.S_IMODE(os.stat(file).st_mode)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o400], ids=oct)
 def test_a_replaced_file_keeps_its_mode_throughout(mode, tmp_path, monkeypatch):
     def open_and_note(*args, **kwargs):
@@ -211,7 +215,7 @@ def test_a_replaced_file_keeps_its_mode_throughout(mode, tmp_path, monkeypatch):
     assert path.stat().st_mtime > 0
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="needs root, to chown")
 def test_a_replaced_file_keeps_its_group_or_shuts_the_new_one_out(tmp_path, monkeypatch):
     def refuse(*args):
         raise PermissionError

@@ -54,12 +54,26 @@ def test_instruction_sets_agree(Classifier, instruction_set):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_forked_children_workers_and_threads(Classifier):
     expected = probabilities(Classifier)  # and the pool has threads before the fork
-    with multiprocessing.get_context("fork").Pool(1) as pool:
+    method = "spawn" if sys.platform == "win32" else "fork"
+    with multiprocessing.get_context(method).Pool(1) as pool:
         found = [pool.apply_async(probabilities, [Classifier]).get(timeout=120)]
     found += Parallel(2)(delayed(probabilities)(Classifier, None) for _ in range(2))
     with ThreadPoolExecutor(3) as pool:
         found += pool.map(probabilities, [Classifier] * 3)
     assert_array_equal(found, [expected] * 6)
+
+
+def meet_on_two_threads():
+    both = threading.Barrier(2)
+    return sorted(threads.run(lambda item: both.wait(60), range(2), 2))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_starts_threads_of_its_own():
+    assert meet_on_two_threads() == [0, 1]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(meet_on_two_threads).get(timeout=120) == [0, 1]
 
 
 def test_ctrl_c_stops_the_other_threads():

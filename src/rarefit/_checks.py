@@ -8,6 +8,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 _ALWAYS_FITS = 2**25  # bytes: less than the imports take, and not worth reading the limits for
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
@@ -33,7 +35,7 @@ def check_memory(n_bytes: float, request: str, advice: str) -> None:
     """Refuse at once what the system would promise, and then kill the process for using."""
     if n_bytes <= _ALWAYS_FITS:
         return
-    limit = min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits()])
+    limit = min([psutil.virtual_memory().total, *_cgroup_limits()])
     if n_bytes > limit:
         raise MemoryError(
             f"{request} would take about {n_bytes / 1e9:,.1f} GB, but this process may use "

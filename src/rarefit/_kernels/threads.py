@@ -32,26 +32,23 @@ def _affinity() -> frozenset[int]:
 
 
 @lru_cache(_AFFINITIES_KEPT)
-def _pool(affinity: frozenset[int]) -> ThreadPoolExecutor:
-    """A pool for each affinity, since a thread keeps that of the one that started it."""
+def _pool(process: int, affinity: frozenset[int]) -> ThreadPoolExecutor:
+    """A pool for each pair: a fork copies no threads, and a thread keeps its starter's affinity."""
     return ThreadPoolExecutor(1024, thread_name_prefix="rarefit")  # threads start on demand
 
 
 @lru_cache(_AFFINITIES_KEPT)
-def _cores(affinity: frozenset[int]) -> int:
-    """Counted once for each affinity, since joblib also reads a container's quota from files."""
+def _cores(process: int, affinity: frozenset[int]) -> int:
+    """Counted once for each pair, since joblib also reads a container's quota from files."""
     return joblib.cpu_count()
-
-
-os.register_at_fork(after_in_child=_pool.cache_clear)
-os.register_at_fork(after_in_child=_cores.cache_clear)
 
 
 def thread_count(n_threads: int | None) -> int:
     """The threads to use: those asked for, or else this process's cores up to OMP_NUM_THREADS."""
     if n_threads is not None and n_threads > 0:
         return n_threads
-    cores, limit = _cores(_affinity()), os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    cores = _cores(os.getpid(), _affinity())
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
     return min(cores, int(limit)) if limit.isdigit() and int(limit) else cores
 
 
@@ -113,7 +110,7 @@ def run(
 
 def _submit(work: Callable[[], None], count: int) -> list[Future[None]]:
     """Hand `work` to up to `count` threads. Python shuts pools down once the main thread ends."""
-    pool, futures = _pool(_affinity()), []
+    pool, futures = _pool(os.getpid(), _affinity()), []
     try:
         for _ in range(count):
             futures.append(pool.submit(work))

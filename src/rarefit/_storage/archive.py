@@ -55,6 +55,8 @@ def write(path: str | os.PathLike[str], record: Record) -> None:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
+        with suppress(OSError):
+            draft.chmod(_OWNER_ONLY)  # Windows deletes no read-only file
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
