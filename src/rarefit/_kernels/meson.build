@@ -9,6 +9,10 @@ endif
 
 primitives = []
 foreach name, flags : instruction_sets
+  if flags != [] and host_machine.system() == 'windows' and cpp.get_id() == 'gcc'
+    # There GCC spills AVX registers with aligned moves, to a stack that it does not align for them.
+    flags += '-Wa,-muse-unaligned-vector-move'
+  endif
   primitives += static_library(
     name,
     'simd/primitives.cpp',
