@@ -11,6 +11,7 @@ from benchmarks import datasets
 from rarefit.metrics import GMean
 
 PATIENCE = 0.7  # seconds spent on repeats
+ROUNDS = 3
 
 
 @dataclass
@@ -39,25 +40,28 @@ class Line:
 
 
 def best_time(call):
-    """The shortest of as many calls as patience allows, and a call's result."""
+    """The shortest of as many calls as one round's patience allows, and a call's result."""
     time.sleep(PATIENCE / 7)  # the last contender's BLAS threads may still be spinning
     times = []
-    while True:
+    while len(times) < 100 and sum(times) <= PATIENCE / ROUNDS:
         started = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - started)
-        # The first call also pays for cold caches, so it is the only one just if it is long.
-        if len(times) == 200 or sum(times) > PATIENCE * (5 if len(times) == 1 else 1):
-            return min(times), result
+    return min(times), result
 
 
 def race(work, ours, peers, target=None, score=None):
     """Ours beside the fastest of `peers`. `score` rates what a call returns."""
-    our_time, our_result = best_time(ours)
-    timed = {name: best_time(call) for name, call in peers.items()}
-    fastest = min(timed, key=lambda name: timed[name][0])
-    note = "" if score is None else f"{score(our_result):.3f} / {score(timed[fastest][1]):.3f}"
-    return Line(work, our_time, fastest, timed[fastest][0], target, note)
+    times, results = {}, {}
+    # Taking turns shares out a busy host's slow spells. A long call needs no second round.
+    for _ in range(ROUNDS):
+        for name, call in {None: ours, **peers}.items():
+            if times.get(name, 0) <= 5 * PATIENCE:
+                seconds, results[name] = best_time(call)
+                times[name] = min(seconds, times.get(name, seconds))
+    fastest = min(peers, key=times.get)
+    note = "" if score is None else f"{score(results[None]):.3f} / {score(results[fastest]):.3f}"
+    return Line(work, times[None], fastest, times[fastest], target, note)
 
 
 def fit_race(work, ours, peers, split, target=None, metric=None):

@@ -141,7 +141,7 @@ def _from_array(array: Any) -> Table:
 def _fill_masked(array: Any) -> Any:
     kind = array.dtype.kind
     if kind in "fmM":
-        return array.filled(np.nan if kind == "f" else array.dtype.type("NaT"))
+        return array.filled(np.nan if kind == "f" else np.array("NaT", array.dtype))
     if kind in "biu" and not columns.may_be_rounded(floats := array.astype(float).filled(np.nan)):
         return floats
     return array.astype(object).filled(np.nan)

@@ -15,10 +15,11 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
 
     cdef cppclass LinearPrimitives[T]:
         void score_rows(const T*, Size, Size, Size, Centring[T], const T*, T*, Size) const
-        void score_column(const T*, Size, Centring[T], T, T*, Size, bint) const
+        void score_columns(const T**, Size, Size, Centring[T], const T*, T*, Size, bint) const
         void gather_rows(
             const T*, Size, Size, Size, Centring[T], const T*, Size, int, T*, Size, Size) const
-        void gather_column(const T*, Size, Centring[T], const T*, Size, int, T*, Size, Size) const
+        void gather_columns(
+            const T**, Size, Size, Centring[T], const T*, Size, int, T*, Size, Size) const
         void logistic(
             const T*, const uint8_t*, const double*, Size, const double*, T*, Size, double*) const
         void softmax(T*, Size, Size, Size, T*) const
@@ -54,7 +55,7 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
         Size find(const float*, Size, float, float, int32_t*) const
         float mass_within(const float*, const float*, Size, float) const
         void vote_keys(const float*, const float*, Size, float, float*) const
-        void soft_sums(
+        float soft_sums(
             const float*, const float*, Size, Decay, bint, float*, int32_t*, double*) const
         float soft_slopes(float*, const float*, Size, float) const
         void spreads(const float*, const float*, const float*, Size, Size, double, double*) const

@@ -35,13 +35,17 @@ cdef sweep(const float[:, ::1] queries, const int32_t[::1] units, Reducer reduce
     cdef Rounded rounded = Rounded(<int32_t*>&buffer[(STRIP + 2) * tile], &steps[0], &norms[0])
     cdef Squares squares
     squares.found, squares.spare = <int32_t*>&buffer[STRIP * tile], &buffer[(STRIP + 1) * tile]
-    cdef Size start = 0, stop, end
+    cdef Size start = 0, stop, end, q
     with nogil:
         while start < queries.shape[0]:
             stop = min(start + block, queries.shape[0])
             if points.is_rounded:
                 active().distances.round_points(
                     &queries[start, 0], stop - start, d, &points.centre[0], rounded)
+            else:
+                for q in range(start, stop):
+                    norms[q - start] = active().distances.square(
+                        &queries[q, 0], &points.centre[0], d)
             squares.label = squares.first = 0
             while squares.first < points.n_places:
                 while (end := points.class_starts[squares.label + 1]) == squares.first:
@@ -67,7 +71,7 @@ cdef inline void visit(
         for q in range(m):
             squares.query, squares.coordinates = start + q, queries + (start + q) * d
             squares.values, squares.least = buffer + q * squares.n, least[q]
-            squares.norm = sqrtf(rounded.norms[q]) if reducer.points.is_rounded else 0
+            squares.norm = sqrtf(rounded.norms[q])
             if squares.least < INFINITY:
                 reducer.take(squares)
         rounded = Rounded(rounded.pairs + m * ((d + 1) // 2), rounded.steps + m, rounded.norms + m)

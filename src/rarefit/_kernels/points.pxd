@@ -12,7 +12,7 @@ cdef struct Squares:
     float* values
     float least
     const float* coordinates  # the query's
-    float norm  # its distance from the centre, or 0 if the points are not rounded
+    float norm  # its distance from the points' centre
     int32_t* found  # two buffers of n, for the reducer
     float* spare
 
@@ -25,7 +25,7 @@ cdef class Points:
     cdef Size[::1] numbers  # each place's row in the coordinates that were given
     cdef float[::1] panels, bias, masses, log_masses
     cdef int32_t[::1] units
-    cdef float least_bias, heaviest
+    cdef float least_bias
     cdef float mass_range  # log2 of the sum of the masses over the lightest
     cdef float radius  # the points' root mean square distance from their centre
     cdef const float[:, ::1] coordinates

@@ -65,8 +65,7 @@ cdef class Points:
             self.numbers[place] = i
             mass = self.masses[place] = 1 if masses is None else masses[i]
             self.log_masses[place] = 0 if masses is None else logf(max(mass, 1e-30))
-            lightest, self.heaviest = min(lightest, mass), max(self.heaviest, mass)
-            total += mass
+            lightest, total = min(lightest, mass), total + mass
             self.bias[place] = 0 if bias is None else bias[i]
             self.least_bias = min(self.least_bias, self.bias[place])
             self.units[place] = -1 if units is None else units[i]

@@ -15,7 +15,7 @@ cdef enum:
 
 cdef inline double inner(const double* a, const double* b, Size n) noexcept nogil:
     cdef double total = 0, zero = 0
-    active().linear64.gather_column(a, n, centring(&zero, 0), b, 0, 1, &total, 0, 0)
+    active().linear64.gather_columns(&a, n, 1, centring(&zero, 0), b, 0, 1, &total, 0, 0)
     return total
 
 

@@ -22,7 +22,7 @@ ctypedef fused index:
     int64_t
 
 cdef enum:
-    ROW_TILE_BYTES = 8 * 1024  # rows stay in L1 beside the next tile
+    ROW_TILE_BYTES = 16 * 1024  # rows stay in L1 beside the next tile
     COLUMN_TILE_BYTES = 512 * 1024  # columns need long runs for the prefetcher, so L2
     INDICATOR_RUN = 512  # rows over which the call for each column pays
     RUN = 2048  # rows summed in the table's type before they move to the totals
@@ -68,7 +68,6 @@ cdef Tile open_tile(
     tile.capacity = min(tile.capacity & ~15, padded(stop - start))
     tile.stride = padded(view.n_dense + 1)  # the intercept's sum comes last
     tile.fence_stride = tile.stride * view.is_fenced
-    tile.columns.resize(view.n_dense)
 
     cdef Size per_column = tile.stride * size, per_row = tile.capacity * size
     cdef cnp.npy_intp n_bytes = (
@@ -81,6 +80,7 @@ cdef Tile open_tile(
     tile.dense_coefficients = tile.centres + 3 * per_column
     tile.partial_sums = tile.dense_coefficients + per_column * tile.n_scores
     tile.ones = tile.partial_sums + per_column * tile.n_channels
+    tile.columns.assign(view.n_dense + 1, <const void*>tile.ones)
     tile.scores = tile.ones + per_row
     tile.residuals = tile.scores + per_row * (tile.n_scores + 1)  # a spare row of scores
     tile.staged = tile.residuals + per_row * tile.n_channels
@@ -168,6 +168,13 @@ cdef inline Size fence_stride(Tile tile, Size column) noexcept nogil:
     return tile.fence_stride if column < tile.view.n_numbers else 0
 
 
+cdef inline Size alike(Tile tile, Size column) noexcept nogil:
+    """How many columns from this one on are of its kind: numbers, indicators, or the intercept."""
+    if column < tile.view.n_numbers:
+        return tile.view.n_numbers - column
+    return max(tile.view.n_dense - column, 1)
+
+
 cdef void flush(Tile tile, real* sums) noexcept nogil:
     cdef Size channel, j, n_dense = tile.view.n_dense
     for channel in range(tile.n_channels):
@@ -199,11 +206,14 @@ cdef void score(Tile tile, real* scores) noexcept nogil:
                 <const real*>tile.view.matrix + tile.start * tile.view.row_stride,
                 tile.view.row_stride, n, tile.in_place, centring(centres, tile.fence_stride),
                 dense_coefficients, z, tile.capacity * tile.view.row_stride * sizeof(real))
-        for j in range(tile.in_place, tile.view.n_dense):
+        j = tile.in_place
+        while j < tile.view.n_dense:
             # Scoring and gathering each fetch half of the next tile, so memory is never idle.
-            linear_of(active(), z).score_column(
-                <const real*>tile.columns[j], n, centring(centres + j, fence_stride(tile, j)),
-                dense_coefficients[j], z, tile.capacity * sizeof(real), tile.n_channels > 0)
+            linear_of(active(), z).score_columns(
+                <const real**>&tile.columns[j], n, alike(tile, j),
+                centring(centres + j, fence_stride(tile, j)), dense_coefficients + j, z,
+                tile.capacity * sizeof(real), tile.n_channels > 0)
+            j += alike(tile, j)
         for j in range(<Size>tile.view.nominal.size()):
             slots = tile.slots + j * tile.capacity
             for i in range(n):
@@ -250,13 +260,13 @@ cdef void gather(Tile tile, const real* residuals) noexcept nogil:
                 tile.view.row_stride, n, tile.in_place, centring(centres, tile.fence_stride), r,
                 tile.capacity, count, sums, tile.stride,
                 2 * tile.capacity * tile.view.row_stride * sizeof(real))
-        for j in range(tile.in_place, tile.view.n_dense):
-            linear_of(active(), r).gather_column(
-                <const real*>tile.columns[j], n, centring(centres + j, fence_stride(tile, j)), r,
-                tile.capacity, count, sums + j, tile.stride, 3 * tile.capacity * sizeof(real) // 2)
-        linear_of(active(), r).gather_column(
-            <const real*>tile.ones, n, centring(centres + tile.view.n_dense, 0), r, tile.capacity,
-            count, sums + tile.view.n_dense, tile.stride, 0)
+        j = tile.in_place
+        while j <= tile.view.n_dense:  # the intercept's column of ones comes last
+            linear_of(active(), r).gather_columns(
+                <const real**>&tile.columns[j], n, alike(tile, j),
+                centring(centres + j, fence_stride(tile, j)), r, tile.capacity, count, sums + j,
+                tile.stride, 3 * tile.capacity * sizeof(real) // 2)
+            j += alike(tile, j)
         # Constant counts let the compiler unroll the scatter.
         if count == 3:
             scatter(tile, r, 3, tile.totals + channel)

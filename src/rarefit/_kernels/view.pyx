@@ -117,9 +117,9 @@ cdef class BlockView:
     def _take_sparse(self, matrix):
         self.single = matrix.dtype == np.float32
         index = np.result_type(matrix.indices, matrix.indptr, np.int32)
-        data = np.require(matrix.data, np.float32 if self.single else np.float64, "CA")
-        indices = np.require(matrix.indices, index, "CA")
-        pointers = np.require(matrix.indptr, index, "CA")
+        data = np.require(matrix.data, np.float32 if self.single else np.float64, ["C", "A"])
+        indices = np.require(matrix.indices, index, ["C", "A"])
+        pointers = np.require(matrix.indptr, index, ["C", "A"])
         if matrix.shape != (self.n_rows, self.width - FIRST):
             raise ValueError("The sparse matrix does not match the coefficient vector.")
         if (

@@ -68,13 +68,17 @@ cdef class Votes(Reducer):
         cdef float reach = nearest[0] + (self.points.mass_range + NEGLIGIBLE) / rate
         if new > reach:
             return
-        # Testing for reach pays only if most points are beyond it.
-        reach = reach * reach if reach < self.points.radius else INFINITY
-        active().neighbours.soft_sums(
+        # Testing for reach pays only if few points are within half of the usual distance.
+        reach *= reach
+        if 4 * reach > squares.norm ** 2 + self.points.radius ** 2:
+            reach = INFINITY
+        cdef float* votes = squares.spare if self.points.is_rounded and n_rungs == 1 else NULL
+        cdef float largest = active().neighbours.soft_sums(
             squares.values, &self.points.masses[squares.first], squares.n,
-            Decay(nearest[0], rate, reach), n_rungs > 1, squares.spare, squares.found, sums)
-        if self.points.is_rounded and n_rungs == 1:
-            sums[0] += self.correction(squares, bandwidth, sums[0])
+            Decay(nearest[0], rate, reach), n_rungs > 1, votes, squares.found, sums)
+        cdef float large = sums[0] * TOLERANCE * bandwidth / usual_error(squares)
+        if votes and largest > large:
+            sums[0] += self.correction(squares, bandwidth, large)
 
     cdef void refine_nearest(self, Squares* squares, float bandwidth) noexcept nogil:
         """Make the near pairs exact, and the nearest too if its error could near the bandwidth."""
@@ -84,13 +88,11 @@ cdef class Votes(Reducer):
             self.points.refine(squares, -INFINITY, max(near, least + margin))
             squares.least = active().neighbours.least(squares.values, squares.n)
 
-    cdef double correction(self, Squares* squares, float bandwidth, double total) noexcept nogil:
-        """What the largest votes, which are in `spare`, gain by exact distances."""
-        cdef float excess, large = total * TOLERANCE * bandwidth / usual_error(squares)
-        if not large < min(total, self.points.heaviest):
-            return 0
+    cdef double correction(self, Squares* squares, float bandwidth, float large) noexcept nogil:
+        """What the votes in `spare` of at least `large` gain by exact distances."""
         cdef Size i, j, count = active().neighbours.find(
             squares.spare, squares.n, large, INFINITY, squares.found)
+        cdef float excess
         cdef double gain = 0
         for i in range(count):
             j = squares.found[i]

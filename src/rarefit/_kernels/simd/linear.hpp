@@ -9,7 +9,7 @@ namespace {
 using rarefit::Centring;
 using rarefit::Size;
 
-// A Centring in registers: of `count` columns from j on, or of one column in every lane.
+// A Centring in registers: of `count` columns from j on, or of column j in every lane.
 template <class T, bool FENCED> struct Centred {
     Vec<T> centre, low, high;
 
@@ -17,8 +17,8 @@ template <class T, bool FENCED> struct Centred {
     INLINE Centred(Centring<T> by, Size j, int count) : centre(load_some(by.centres + j, count)) {
         if constexpr (FENCED) low = load_some(by.lows + j, count), high = load_some(by.highs + j, count);
     }
-    INLINE explicit Centred(Centring<T> by) : centre(splat(*by.centres)) {
-        if constexpr (FENCED) low = splat(*by.lows), high = splat(*by.highs);
+    INLINE Centred(Centring<T> by, Size j) : centre(splat(by.centres[j])) {
+        if constexpr (FENCED) low = splat(by.lows[j]), high = splat(by.highs[j]);
     }
     INLINE Vec<T> operator()(Vec<T> x) const {
         // x * 0 turns infinity into NaN, which the caller sees in its result.
@@ -71,13 +71,51 @@ void score_rows(const T *x, Size stride, Size n, Size d, Centring<T> by, const T
     });
 }
 
+// As for_vectors, over COLUMNS columns in step. It asks for each one's values further ahead: all
+// of them, or with `half` the first half.
+template <class T, int COLUMNS, class Body>
+INLINE void for_column_vectors(const T *const *x, Size n, Size ahead, bool half, Body body) {
+    constexpr Size LINE = 64 / sizeof(T);
+    Size i = 0;
+    for (; i + 2 * LINE <= n; i += 2 * LINE) {
+        for (int k = 0; k < COLUMNS; k++) {
+            prefetch(x[k] + (i >> half), ahead);
+            if (!half) prefetch(x[k] + i + LINE, ahead);
+        }
+#pragma GCC unroll 4
+        for (Size j = i; j < i + 2 * LINE; j += WIDTH<T>) body(j, WIDTH<T>);
+    }
+    for (; i < n; i += WIDTH<T>) body(i, int(min<Size>(n - i, WIDTH<T>)));
+}
+
+// Calls body(j, constant) for d columns, in groups of MOST from j on, and then one by one.
+template <int MOST, class Body> INLINE void for_column_groups(Size d, Body body) {
+    Size j = 0;
+    for (; j + MOST <= d; j += MOST) body(j, std::integral_constant<int, MOST>{});
+    for (; j < d; j++) body(j, std::integral_constant<int, 1>{});
+}
+
+template <class T, class Read, int COLUMNS>
+INLINE void score_group(const T *const *columns, Size j, Size n, Centring<T> by, const T *w, T *z,
+                        Size ahead, bool half) {
+    const T *x[COLUMNS];
+    Read reads[COLUMNS];
+    Vec<T> weights[COLUMNS];
+    for (int k = 0; k < COLUMNS; k++)
+        x[k] = columns[j + k], reads[k] = Read(by, j + k), weights[k] = splat(w[j + k]);
+    for_column_vectors<T, COLUMNS>(x, n, ahead, half, [&](Size i, int count) __attribute__((always_inline)) {
+        Vec<T> score = load(z + i);
+        for (int k = 0; k < COLUMNS; k++) score += reads[k](load_some(x[k] + i, count)) * weights[k];
+        store(z + i, score);
+    });
+}
+
 template <class T>
-void score_column(const T *x, Size n, Centring<T> by, T w, T *z, Size ahead, bool half) {
+void score_columns(const T *const *x, Size n, Size d, Centring<T> by, const T *w, T *z, Size ahead,
+                   bool half) {
     with_centred(by, [=](auto type) {
-        const CENTRED(type) read(by);
-        for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
-            prefetch(x + (i >> half), ahead);
-            store(z + i, load(z + i) + read(load_some(x + i, count)) * w);
+        for_column_groups<4>(d, [=](Size j, auto count) {
+            score_group<T, CENTRED(type), decltype(count)::value>(x, j, n, by, w, z, ahead, half);
         });
     });
 }
@@ -122,29 +160,34 @@ void gather_rows(const T *x, Size stride, Size n, Size d, Centring<T> by, const 
     }
 }
 
-template <class T, int CHANNELS, class Read>
-INLINE void gather_channels(const T *x, Size n, Read read, const T *r, Size r_stride, T *g,
-                            Size g_stride, Size ahead) {
-    Vec<T> sums[CHANNELS] = {}, others[CHANNELS] = {};
-    for_vectors<T>(n, [&](Size i, int count) __attribute__((always_inline)) {
-        prefetch(x + i / 2, ahead);
-        Vec<T> value = read(load_some(x + i, count));
-        for (int c = 0; c < CHANNELS; c++) {  // two sums take turns, to hide the latency
-            Vec<T> next = others[c] + value * load_some(r + c * r_stride + i, count);
-            others[c] = sums[c];
-            sums[c] = next;
+template <class T, class Read, int CHANNELS, int COLUMNS>
+INLINE void gather_group(const T *const *columns, Size j, Size n, Centring<T> by, const T *r,
+                         Size r_stride, T *g, Size g_stride, Size ahead) {
+    const T *x[COLUMNS];
+    Read reads[COLUMNS];
+    Vec<T> sums[COLUMNS][CHANNELS] = {}, others[CHANNELS] = {};
+    for (int k = 0; k < COLUMNS; k++) x[k] = columns[j + k], reads[k] = Read(by, j + k);
+    for_column_vectors<T, COLUMNS>(x, n, ahead, true, [&](Size i, int count) __attribute__((always_inline)) {
+        for (int k = 0; k < COLUMNS; k++) {
+            Vec<T> value = reads[k](load_some(x[k] + i, count));
+            for (int c = 0; c < CHANNELS; c++) sums[k][c] += value * load_some(r + c * r_stride + i, count);
         }
+        if constexpr (COLUMNS == 1) std::swap(sums[0], others);  // taking turns hides the latency
     });
-    for (int c = 0; c < CHANNELS; c++) g[c * g_stride] += sum(sums[c] + others[c]);
+    for (int k = 0; k < COLUMNS; k++)
+        for (int c = 0; c < CHANNELS; c++) g[c * g_stride + j + k] += sum(sums[k][c] + others[c]);
 }
 
 template <class T>
-void gather_column(const T *x, Size n, Centring<T> by, const T *r, Size r_stride, int channels,
-                   T *g, Size g_stride, Size ahead) {
-    with_centred(by, [&](auto type) {
-        with_constant<3>(channels, [&](auto c) {
-            gather_channels<T, decltype(c)::value>(x, n, CENTRED(type)(by), r, r_stride, g, g_stride,
-                                                   ahead);
+void gather_columns(const T *const *x, Size n, Size d, Centring<T> by, const T *r, Size r_stride,
+                    int channels, T *g, Size g_stride, Size ahead) {
+    with_centred(by, [=](auto type) {
+        with_constant<3>(channels, [=](auto c) {
+            constexpr int MOST = BYTES == 64 ? 4 : 2;  // what the registers hold
+            for_column_groups<MOST>(d, [=](Size j, auto count) {
+                gather_group<T, CENTRED(type), decltype(c)::value, decltype(count)::value>(
+                    x, j, n, by, r, r_stride, g, g_stride, ahead);
+            });
         });
     });
 }
@@ -251,7 +294,7 @@ template <class T>
 void moments_column(const T *x, Size n, Centring<double> by, const double *weights, double *out,
                     Size out_stride) {
     with_centred(by, [=](auto type) {
-        const CENTRED(type) read(by);
+        const CENTRED(type) read(by, 0);
         Moments<CENTRED(type)> moments;
         auto add_all = [&](const double *known) __attribute__((always_inline)) {
             for_vectors<double>(n, [&](Size i, int count) __attribute__((always_inline)) {
@@ -272,8 +315,8 @@ void moments_column(const T *x, Size n, Centring<double> by, const double *weigh
 
 template <class T>
 constexpr rarefit::LinearPrimitives<T> LINEAR = {
-    score_rows<T>, score_column<T>, gather_rows<T>,  gather_column<T>,
-    logistic<T>,   softmax<T>,      moments_rows<T>, moments_column<T>,
+    score_rows<T>, score_columns<T>, gather_rows<T>,  gather_columns<T>,
+    logistic<T>,   softmax<T>,       moments_rows<T>, moments_column<T>,
 };
 
 }  // namespace

@@ -63,6 +63,7 @@ template <class Key> INLINE Size find_by(const float *x, Size n, Key key, float 
 
 Size find(const float *x, Size n, float low, float high, int32_t *found) {
     if (low == -INFINITE_FLOAT) return find_by(x, n, [](Floats v) { return v; }, high, found);
+    if (high == INFINITE_FLOAT) return find_by(x, n, [](Floats v) { return -v; }, -low, found);
     return find_by(x, n, [=](Floats v) { return max(low - v, v - high); }, 0, found);
 }
 
@@ -90,10 +91,10 @@ INLINE Floats rough_exp2(Floats x) {
 }
 
 // Over `count` vectors, of which the i-th starts at place(i).
-template <int RUNGS, class Place>
-INLINE void ladder(const float *x, const float *masses, Size count, Place place, Decay decay,
-                   float *votes, double *sums) {
-    Floats totals[RUNGS] = {};
+template <int RUNGS, bool KEEP, class Place>
+INLINE float ladder(const float *x, const float *masses, Size count, Place place, Decay decay,
+                    float *votes, double *sums) {
+    Floats totals[RUNGS] = {}, top{};
     // Several vectors go in step, since each is one long chain of dependent instructions.
     auto add = [&](Size i, auto several) __attribute__((always_inline)) {
         Floats weights[several], mass[several];
@@ -101,7 +102,10 @@ INLINE void ladder(const float *x, const float *masses, Size count, Place place,
         for (int v = 0; v < several; v++) {
             weights[v] = rough_exp2(decay.nearest * decay.rate - weights[v] * decay.rate);
             mass[v] = load(masses + place(i + v));
-            if constexpr (RUNGS == 1) store(votes + place(i + v), weights[v] * mass[v]);
+            if constexpr (KEEP) {
+                store(votes + place(i + v), weights[v] * mass[v]);
+                top = max(top, weights[v] * mass[v]);
+            }
         }
 #pragma GCC unroll 8
         for (int rung = 0; rung < RUNGS; rung++) {
@@ -115,20 +119,25 @@ INLINE void ladder(const float *x, const float *masses, Size count, Place place,
     for (; i + 4 <= count; i += 4) add(i, std::integral_constant<int, 4>{});
     for (; i < count; i++) add(i, std::integral_constant<int, 1>{});
     for (int rung = 0; rung < RUNGS; rung++) sums[rung] += sum(totals[rung]);
+    return largest(top);
 }
 
-void soft_sums(const float *x, const float *masses, Size n, Decay decay, bool all_rungs, float *votes,
-               int32_t *scratch, double *sums) {
-    auto in_turn = [](Size i) { return i * LANES; };
-    if (all_rungs) return ladder<rarefit::RUNGS>(x, masses, n / LANES, in_turn, decay, votes, sums);
-    if (decay.reach == INFINITE_FLOAT) return ladder<1>(x, masses, n / LANES, in_turn, decay, votes, sums);
+float soft_sums(const float *x, const float *masses, Size n, Decay decay, bool all_rungs,
+                float *votes, int32_t *scratch, double *sums) {
+    auto over = [&](Size count, auto place) {
+        if (all_rungs) return ladder<rarefit::RUNGS, false>(x, masses, count, place, decay, votes, sums);
+        if (votes) return ladder<1, true>(x, masses, count, place, decay, votes, sums);
+        return ladder<1, false>(x, masses, count, place, decay, votes, sums);
+    };
+    if (decay.reach == INFINITE_FLOAT) return over(n / LANES, [](Size i) { return i * LANES; });
     Size count = 0;
+#pragma GCC unroll 4
     for (Size j = 0; j < n; j += LANES) {  // with no branch, which would often be mispredicted
-        store(votes + j, Floats{});
         scratch[count] = j;
         count += lanes_within(load(x + j), decay.reach) != 0;
     }
-    ladder<1>(x, masses, count, [=](Size i) { return scratch[i]; }, decay, votes, sums);
+    if (votes) std::memset(votes, 0, n * sizeof(float));
+    return over(count, [=](Size i) { return scratch[i]; });
 }
 
 float soft_slopes(float *x, const float *masses, Size n, float nearest) {

@@ -22,14 +22,15 @@ template <class T> struct LinearPrimitives {
     // z[i] += sum over j of x[i, j] * w[j]; z is padded.
     void (*score_rows)(const T *x, Size stride, Size n, Size d, Centring<T> by, const T *w, T *z,
                        Size ahead);
-    // z[i] += x[i] * w; z is padded. It asks for n values ahead, or for `half` of that.
-    void (*score_column)(const T *x, Size n, Centring<T> by, T w, T *z, Size ahead, bool half);
+    // The same for d columns x[j]. It asks for n values ahead in each, or for `half` of that.
+    void (*score_columns)(const T *const *x, Size n, Size d, Centring<T> by, const T *w, T *z,
+                          Size ahead, bool half);
     // g[c, j] += sum over i of r[c, i] * x[i, j], for 1 to 3 channels c; g is padded.
     void (*gather_rows)(const T *x, Size stride, Size n, Size d, Centring<T> by, const T *r,
                         Size r_stride, int channels, T *g, Size g_stride, Size ahead);
-    // The same for one column j. It asks for n / 2 values ahead.
-    void (*gather_column)(const T *x, Size n, Centring<T> by, const T *r, Size r_stride,
-                          int channels, T *g, Size g_stride, Size ahead);
+    // The same for d columns x[j]. It asks for n / 2 values ahead in each.
+    void (*gather_columns)(const T *const *x, Size n, Size d, Centring<T> by, const T *r,
+                           Size r_stride, int channels, T *g, Size g_stride, Size ahead);
     // With p = sigmoid(z), adds FP, the log-likelihood and TP to sums[0..2], and writes each row's
     // derivative of them to r[0..2]. class_weights weigh the log-likelihood alone. Null weights
     // are ones; z and r are padded.
@@ -92,10 +93,10 @@ struct NeighbourPrimitives {
     float (*mass_within)(const float *x, const float *masses, Size n, float limit);
     // keys[j] = distance - bandwidth * log_masses[j], which is least for the largest vote.
     void (*vote_keys)(const float *x, const float *log_masses, Size n, float bandwidth, float *keys);
-    // sums[0] += the sum of the votes, and writes each one. With all_rungs it writes none, and
-    // sums[r] takes those at 2^r times the rate. scratch has room for n.
-    void (*soft_sums)(const float *x, const float *masses, Size n, Decay decay, bool all_rungs,
-                      float *votes, int32_t *scratch, double *sums);
+    // sums[r] += the sum of the votes at 2^r times the rate, for r = 0 or for all RUNGS. With one
+    // rung it writes the votes, unless that is null, and returns the largest. scratch holds n.
+    float (*soft_sums)(const float *x, const float *masses, Size n, Decay decay, bool all_rungs,
+                       float *votes, int32_t *scratch, double *sums);
     // Returns the sum of masses[j] * e^(nearest - distance), and leaves each term over its
     // distance in x.
     float (*soft_slopes)(float *x, const float *masses, Size n, float nearest);
