@@ -182,9 +182,9 @@ class Unselected(growth.Growth):
 
 def a_tenth_of_the_rows(X, y, new, truth):
     variants = {
-        "unselected sample": {"ROUNDS": 0, "Growth": Unselected},
-        "grown, not replaced": {"ROUNDS": 0},
-        "grown and replaced": {"ROUNDS": growth.ROUNDS},
+        "unselected sample": {"_ROUNDS": (), "Growth": Unselected},
+        "grown, not replaced": {"_ROUNDS": ()},
+        "grown and replaced": {"_ROUNDS": training._ROUNDS},
     }
     for name, changes in variants.items():
         with mock.patch.multiple(training, **changes):

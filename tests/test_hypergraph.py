@@ -39,7 +39,7 @@ def test_each_round_leaves_what_a_full_search_would_find():
     growth = Growth(draw_all(TrainingData(X, y)), points, 90, np.random.default_rng(0))
     for _ in range(3):
         before = growth.seeds.copy()
-        growth.replace_poor()
+        growth.replace_poor(0.25)
         assert 0 < (growth.seeds != before).sum() <= 90 / 4
         distances = cdist(points, points[growth.seeds])
         distances[growth.seeds, np.arange(90)] = np.inf

@@ -1,4 +1,4 @@
-"""Imports point down the layers that docs/contributing.md draws."""
+"""The architecture in docs/contributing.md: imports point down, and BLAS is not called."""
 
 import ast
 from graphlib import TopologicalSorter
@@ -60,3 +60,16 @@ def test_a_model_only_hands_scores_to_the_decision_layer():
     models = [module for module in TREES if HEIGHT[module[0]] == HEIGHT["linear"]]
     used = {name for model in models for name in imports(TREES[model]) if name[0] == "_decision"}
     assert used == {("_decision", "scores")}
+
+
+def test_nothing_wakes_blas():
+    """Its threads go on spinning after a call, on cores that ours need and `n_threads` denies."""
+    calls = {"dot", "vdot", "inner", "matmul", "tensordot", "linalg", "cov", "corrcoef"}
+    found = [
+        (path.name, node.lineno)
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(getattr(node, "op", None), ast.MatMult)
+        or (isinstance(node, ast.Attribute) and node.attr in calls)
+    ]
+    assert found == []

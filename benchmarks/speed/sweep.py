@@ -145,7 +145,7 @@ def after_fit_calls(ours, theirs, X, y):
 def after_fit(rows):
     for n, d in [(1000, 7), (100_000, 30)]:
         X, y = datasets.correlated(rows(n), d, rate=0.06, seed=n + d)
-        for kind in ("C order", "pandas", "Polars"):
+        for kind in ("C order", "pandas", "Polars") if n <= 1000 else ["pandas"]:
             table = INPUTS[kind](X)
             for name, *pair in fitted_pairs(table, y):
                 for method, ours, peer, theirs in after_fit_calls(*pair, table, y):

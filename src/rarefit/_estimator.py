@@ -271,8 +271,13 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         fitted.labels(fitted.features.empty_block(), 0, 0)  # the kernels check the shapes
         return cls(**parameters.from_record(record["parameters"]))._adopt(fitted)
 
-    def _map(self, X: Any, task: Callable[[Block, int, int], Array]) -> Any:
-        features, row_work = self._fitted.features, self._fitted.model.row_work
+    def _map(self, X: Any, task: Callable[[Block, int, int], Array], more_work: float = 0) -> Any:
+        """`more_work` is what the task costs for a row beyond scoring it, in cells read."""
+        features, model = self._fitted.features, self._fitted.model
+
+        def row_work(block: Block) -> float:
+            return model.row_work(block) + more_work
+
         return map_rows(X, features, task, row_work, type(self).__name__, self.n_threads)
 
     @staticmethod

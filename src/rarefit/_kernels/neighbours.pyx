@@ -14,7 +14,7 @@ import numpy as np
 
 cdef enum:
     QUERY_BLOCK = 11 * STRIP
-    LONGEST_TILE = 2048
+    LONGEST_TILE = 4096
     TILE_BYTES = 384 * 1024  # its coordinates stay in L2
 
 
@@ -140,7 +140,8 @@ cdef class Nearest(Reducer):
             raise ValueError("The count must be positive.")
         shape = n_queries, points.n_classes, count
         self.points = points
-        self.numbers, self.keys = np.full(shape, -1, np.intp), np.full(shape, INFINITY, np.float32)
+        self.numbers, self.keys = np.empty(shape, np.intp), np.empty(shape, np.float32)
+        self.numbers[...], self.keys[...] = -1, INFINITY  # np.full would hand over the GIL
 
     cdef result(self):
         return np.asarray(self.numbers), np.asarray(self.keys)

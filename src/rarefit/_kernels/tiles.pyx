@@ -22,8 +22,8 @@ ctypedef fused index:
     int64_t
 
 cdef enum:
-    ROW_TILE_BYTES = 16 * 1024  # rows stay in L1 beside the next tile
-    COLUMN_TILE_BYTES = 512 * 1024  # columns need long runs for the prefetcher, so L2
+    ROW_TILE_BYTES = 8 * 1024  # rows stay in L1 beside the next tile
+    COLUMN_TILE_BYTES = 256 * 1024  # columns need long runs for the prefetcher, so L2
     INDICATOR_RUN = 512  # rows over which the call for each column pays
     RUN = 2048  # rows summed in the table's type before they move to the totals
 

@@ -16,7 +16,7 @@ N_RUNGS = RUNGS
 
 cdef float NEGLIGIBLE = 18  # halvings of a class's vote, which take it past the exponential's error
 cdef float ROUNDING = 1e-5  # the usual error of a rounded distance, relative to the points' norms
-cdef float TOLERANCE = 2e-5  # of one vote's error, relative to its class's total
+cdef float TOLERANCE = 5e-5  # of one vote's error, relative to its class's total
 cdef float NEAR = 1.0 / 64  # of the query's norm; nearer than this, the product loses digits
 
 
@@ -36,7 +36,8 @@ cdef class Votes(Reducer):
         if bandwidths.shape[0] != n_queries:
             raise ValueError("Each query needs one bandwidth.")
         self.points, self.bandwidths = points, bandwidths
-        self.nearest = np.full((n_queries, points.n_classes), INFINITY, np.float32)
+        self.nearest = np.empty((n_queries, points.n_classes), np.float32)
+        self.nearest[...] = INFINITY
         self.sums = np.zeros((n_queries, points.n_classes, n_rungs))
 
     cdef result(self):

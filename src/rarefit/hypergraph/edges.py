@@ -46,7 +46,7 @@ class Edges:
             "confidence": confidences,
             "region": regions(confidences),
         }
-        numbers = zip(schema.numeric, self.numbers[chosen].T, strict=True)
+        numbers = zip(schema.numeric, self.numbers.take(chosen, axis=0).T, strict=True)
         attributes = {index: schema.shown(index, values) for index, values in numbers}
         # A date's gap has no weekday or hour.
         categories = [

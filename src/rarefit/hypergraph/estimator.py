@@ -23,6 +23,7 @@ from rarefit.hypergraph.training import MOST_EDGES, train
 from rarefit.metrics import Metric
 
 WIDEST_SPARSE = 1000  # columns; the sample is made dense
+_VOTER_WORK = 400  # to rank one, in cells read
 
 
 class HypergraphClassifier(RareClassifier[Hypergraph]):
@@ -128,7 +129,9 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         schema, model = self._fitted.schema, self._fitted.model
         count = min(int(n_edges), len(model.edges))
         self._check_table_size(X, count, schema.n_columns + 10)
-        found = np.asarray(self._map(X, partial(deciders, self._fitted, count)))
+        found = np.asarray(
+            self._map(X, partial(deciders, self._fitted, count), _VOTER_WORK * count)
+        )
         has_say = found["share"] > 0
         rows, found = np.nonzero(has_say)[0], found[has_say]
         leading = {"row": rows, **{field: found[field] for field in found.dtype.names or ()}}

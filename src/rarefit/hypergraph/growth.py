@@ -14,9 +14,6 @@ from rarefit._kernels.search import search
 from rarefit._types import Array, Floats, Indices
 from rarefit.hypergraph.edges import Edges
 
-# Each round replaces this share of a class's hyperedges. Further rounds gain no G-mean.
-ROUNDS, _REPLACED = 3, 0.25
-
 
 def share_out(budget: int, available: Indices) -> Indices:
     """An equal part of the budget for each class, with what one cannot use going to the rest."""
@@ -43,8 +40,8 @@ class Growth:
         )
         self.nearest, self.distances = self._search(slice(None), np.arange(parts.sum()))
 
-    def replace_poor(self) -> None:
-        """One round."""
+    def replace_poor(self, share: float) -> None:
+        """One round, which replaces this share of each class's hyperedges."""
         confidences, prototypes, difficulties = self._measure()
         is_spare = np.ones(len(difficulties), bool)
         is_spare[self.seeds] = False
@@ -57,7 +54,7 @@ class Growth:
                 np.flatnonzero(self._labels[self.seeds] == label),
                 members[is_spare[members]],
             )
-            count = min(int(_REPLACED * len(edges)), len(spare))
+            count = min(int(share * len(edges)), len(spare))
             poor = edges[worth[edges].argsort(kind="stable")[:count]]
             # Weighted sampling without replacement, by exponential keys.
             keys = self._rng.exponential(size=len(spare)) / (difficulties[spare] + 1e-12)

@@ -56,9 +56,12 @@ class Hypergraph(PickledWithoutCaches, ABC):
 
     @classmethod
     def from_record(cls, record: Record, **own_fields: Any) -> Self:
-        parts = Embedding.from_record(record["embedding"]), Edges.from_record(record["edges"])
+        fields = {
+            "embedding": Embedding.from_record(record["embedding"]),
+            "edges": Edges.from_record(record["edges"]),
+        }
         names = "positions", "n_classes", "relative_radius", "n_iter", "may_round"
-        return cls(*parts, **{name: record[name] for name in names}, **own_fields)
+        return cls(**({name: record[name] for name in names} | fields | own_fields))
 
     @cached_property
     def points(self) -> Points:

@@ -61,7 +61,7 @@ class CountedVote(Hypergraph):
             neighbours.extremes(self._sample_points, queries), self.relative_radius
         )
         counts = neighbours.within(self.points, queries, limits)
-        return or_five_nearest(counts, self.points, queries, 1)
+        return or_five_nearest(counts, self.points, self.edges.masses, queries, 1)
 
 
 def squared_radii(extremes: Floats, relative_radius: float) -> Floats:
@@ -70,16 +70,21 @@ def squared_radii(extremes: Floats, relative_radius: float) -> Floats:
 
 
 def or_five_nearest(
-    found: Floats, points: Points, queries: Floats, n_threads: int | None
+    found: Floats, points: Points, masses: Floats, queries: Floats, n_threads: int | None
 ) -> Floats:
-    """The masses `found` by class. Where there were none, those of the five nearest and ties."""
-    is_empty = ~found.any(1)
-    isolated = queries[is_empty]
-    distances = search(neighbours.nearest, points, isolated, n_threads=n_threads, count=_NEAREST)[1]
-    fifth = np.sort(distances.reshape(-1, 2 * _NEAREST).astype(np.float64))[:, _NEAREST - 1]
+    """The `masses` `found` by class. Where there were none, those of the five nearest and ties."""
+    empty = np.flatnonzero(~found.any(1))
+    numbers, distances = search(
+        neighbours.nearest, points, queries[empty], n_threads=n_threads, count=_NEAREST + 1
+    )
+    squares = distances.astype(np.float64) ** 2
+    limits = np.sort(squares.reshape(-1, 2 * (_NEAREST + 1)))[:, _NEAREST - 1] * _ROUNDING
+    is_inside = (squares <= limits[:, np.newaxis, np.newaxis]) & (numbers >= 0)
     found = found.copy()
-    found[is_empty] = search(
-        neighbours.within, points, isolated, fifth**2 * _ROUNDING, n_threads=n_threads
+    found[empty] = (masses[numbers] * is_inside).sum(2)
+    tied = is_inside[..., -1].any(1)  # so there may be more than were listed
+    found[empty[tied]] = search(
+        neighbours.within, points, queries[empty[tied]], limits[tied], n_threads=n_threads
     )
     return found
 
@@ -130,7 +135,7 @@ def _replace_failing(
     settings.expect(MOST_ROUNDS)
     for n_rounds in range(MOST_ROUNDS + 1):
         points = Points(positions, edges.labels, 2)
-        voted = or_five_nearest(counts, points, samples, sample.block.n_threads)
+        voted = or_five_nearest(counts, points, edges.masses, samples, sample.block.n_threads)
         is_right = (imbalance_aware_vote(voted, edges.labels)[:, 0] > 0) == sample.labels
         failing = np.flatnonzero((edges.confidences < min_confidence) | (edges.confidences == 0))
         accuracy = np.average(is_right, weights=sample.weights)
@@ -174,7 +179,9 @@ class _Neighbourhoods:
         block, totals = self._inherit(seeds), self.sample.class_totals
         positions = self.embedding.points(block)
         related = self._search(neighbours.within, self._holders, positions, np.zeros(len(seeds)))
-        related = or_five_nearest(related, self._plain, positions, self._n_threads)
+        related = or_five_nearest(
+            related, self._plain, self.sample.weights, positions, self._n_threads
+        )
         minority = int(totals[1] <= totals[0])
         shares = related / totals
         labels = (self._rng.random(len(seeds)) < totals[1] / totals.sum()).astype(np.uint8)

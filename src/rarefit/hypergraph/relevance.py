@@ -8,7 +8,7 @@ import numpy as np
 from rarefit._data.examples import Examples
 from rarefit._kernels import relevance
 from rarefit._kernels.points import Points
-from rarefit._kernels.search import in_chunks
+from rarefit._kernels.search import total
 from rarefit._logistic import solver
 from rarefit._types import Floats, Indices
 
@@ -69,8 +69,7 @@ def fit_relevances(
             voters * scales, labels, train.n_classes, masses, units, bias, may_round=False
         )
         arguments = relevance.likelihood, points, queries * scales, *by_query
-        parts = in_chunks(*arguments, n_threads=train.block.n_threads, floor=_FLOOR)
-        sums = np.sum(parts, axis=0)
+        sums = total(*arguments, n_threads=train.block.n_threads, floor=_FLOOR)
         # The relevances' common size is only a bandwidth, so it is held loosely.
         shrinkage = penalty * (logs - logs.mean() * (1 - 0.5 / n_coordinates))
         return float((shrinkage * logs).sum() / 2 - sums[-1]), shrinkage - sums[:-1]

@@ -86,6 +86,7 @@ class Space:
         scores = layout.scores(self.scaled, coefficients)
         shares = train.weights / train.class_totals[train.labels]
         means = np.array([np.bincount(train.labels, shares * column) for column in scores.T]).T
-        variance = (shares @ (scores - means[train.labels]) ** 2).sum() / train.n_classes
+        # Not a matrix product, after which BLAS's threads would spin beside ours.
+        variance = (shares * ((scores - means[train.labels]) ** 2).sum(1)).sum() / train.n_classes
         by_feature = layout.take_apart(coefficients)[1]
         return layout.lay_out(0, by_feature * _LINEAR_SHARE / max(variance**0.5, _LEAST_SPREAD))

@@ -19,13 +19,16 @@ from rarefit._validation import selection
 from rarefit._validation.folds import Folds
 from rarefit._validation.pilot import Pilot
 from rarefit._validation.settings import Settings
-from rarefit.hypergraph.growth import ROUNDS, Growth
+from rarefit.hypergraph.growth import Growth
 from rarefit.hypergraph.model import SmoothVote, scores_of
 from rarefit.hypergraph.space import Space
 
 # For max_edges="auto": half of the rows, so that there are others to replace the poor ones with.
 # Prediction time is in proportion, and beyond the most, quality hardly grows.
 _FEWEST_EDGES, MOST_EDGES = 100, 3000
+# The share of the hyperedges that each round replaces. Further rounds gain no G-mean. Among
+# thousands, each has near neighbours to take over its rows, so one large round does as well.
+_ROUNDS, _ROUNDS_AT_MOST_EDGES = (0.25, 0.25, 0.25), (0.45,)
 # The sample: several rows for each hyperedge. A table of more than the usual cells' rows gets a
 # larger one, as far as it is narrow enough to keep that within them.
 _RARE_ROWS, _COMMON_ROWS = 8000, 12000
@@ -99,11 +102,12 @@ def _grow(
     points, n_rows = embedding.place(space.scaled), int(np.count_nonzero(train.weights))
     budget = max_edges or min(max(n_rows // 2, _FEWEST_EDGES), MOST_EDGES)
     growth = Growth(train, points, max(budget, train.n_classes), rng)
-    for _ in range(ROUNDS):
-        growth.replace_poor()
+    rounds = _ROUNDS if len(growth.seeds) < MOST_EDGES else _ROUNDS_AT_MOST_EDGES
+    for share in rounds:
+        growth.replace_poor(share)
     edges = growth.edges()
     positions = embedding.points(edges.block(like=train.block))
-    model = SmoothVote(embedding, edges, positions, train.n_classes, _WIDEST_RADIUS, ROUNDS)
+    model = SmoothVote(embedding, edges, positions, train.n_classes, _WIDEST_RADIUS, len(rounds))
     return _Grown(model, points, train.block.n_threads)
 
 

@@ -9,6 +9,7 @@ namespace {
 using rarefit::PANEL;
 using rarefit::Rounded;
 using rarefit::Size;
+using rarefit::STEPS;
 
 // Differences are squared directly: in floats, |a|² + |b|² - 2ab loses the digits of near points.
 struct Differences {
@@ -104,12 +105,13 @@ void round_points(const float *points, Size n, Size d, const float *centre, Roun
             Floats squared = centred(k, count) * centred(k, count);
             total += squared, top = max(top, squared);
         });
-        float bound = max(sum(total) / (LONGEST * LONGEST), largest(top) / rarefit::STEPS / rarefit::STEPS);
+        float bound = max(sum(total) / (LONGEST * LONGEST), largest(top) / (STEPS * STEPS));
         float step = root(splat(max(bound, 1e-36f)))[0];
         auto *to = (char *)(out.pairs + i * ((d + 1) / 2));
         Ints norm{};
         for_vectors<float>(d, [&](Size k, int count) __attribute__((always_inline)) {
-            Ints whole = (Ints)(centred(k, count) * (1 / step) + ROUNDER<float>) - (Ints)splat(ROUNDER<float>);
+            Floats shifted = centred(k, count) * (1 / step) + ROUNDER<float>;
+            Ints whole = (Ints)shifted - (Ints)splat(ROUNDER<float>);
             auto narrow = __builtin_convertvector(whole, Pack<int16_t, LANES>::type);
             std::memcpy(to + 2 * k, &narrow, sizeof narrow);
             norm += whole * whole;

@@ -74,7 +74,7 @@ void score_rows(const T *x, Size stride, Size n, Size d, Centring<T> by, const T
 // As for_vectors, over COLUMNS columns in step. It asks for each one's values further ahead: all
 // of them, or with `half` the first half.
 template <class T, int COLUMNS, class Body>
-INLINE void for_column_vectors(const T *const *x, Size n, Size ahead, bool half, Body body) {
+INLINE void for_column_vectors(const T *(&x)[COLUMNS], Size n, Size ahead, bool half, Body body) {
     constexpr Size LINE = 64 / sizeof(T);
     Size i = 0;
     for (; i + 2 * LINE <= n; i += 2 * LINE) {
@@ -103,7 +103,7 @@ INLINE void score_group(const T *const *columns, Size j, Size n, Centring<T> by,
     Vec<T> weights[COLUMNS];
     for (int k = 0; k < COLUMNS; k++)
         x[k] = columns[j + k], reads[k] = Read(by, j + k), weights[k] = splat(w[j + k]);
-    for_column_vectors<T, COLUMNS>(x, n, ahead, half, [&](Size i, int count) __attribute__((always_inline)) {
+    for_column_vectors(x, n, ahead, half, [&](Size i, int count) __attribute__((always_inline)) {
         Vec<T> score = load(z + i);
         for (int k = 0; k < COLUMNS; k++) score += reads[k](load_some(x[k] + i, count)) * weights[k];
         store(z + i, score);
@@ -167,7 +167,7 @@ INLINE void gather_group(const T *const *columns, Size j, Size n, Centring<T> by
     Read reads[COLUMNS];
     Vec<T> sums[COLUMNS][CHANNELS] = {}, others[CHANNELS] = {};
     for (int k = 0; k < COLUMNS; k++) x[k] = columns[j + k], reads[k] = Read(by, j + k);
-    for_column_vectors<T, COLUMNS>(x, n, ahead, true, [&](Size i, int count) __attribute__((always_inline)) {
+    for_column_vectors(x, n, ahead, true, [&](Size i, int count) __attribute__((always_inline)) {
         for (int k = 0; k < COLUMNS; k++) {
             Vec<T> value = reads[k](load_some(x[k] + i, count));
             for (int c = 0; c < CHANNELS; c++) sums[k][c] += value * load_some(r + c * r_stride + i, count);

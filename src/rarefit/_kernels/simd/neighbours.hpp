@@ -55,7 +55,8 @@ template <class Key> INLINE Size find_by(const float *x, Size n, Key key, float 
         for (int v = 0; v < PANEL_VECTORS; v++) least = min(key(load(x + j + v * LANES)), least);
         if (!lanes_within(least, limit)) continue;
         uint32_t hits = 0;
-        for (int v = 0; v < PANEL_VECTORS; v++) hits |= lanes_within(key(load(x + j + v * LANES)), limit) << v * LANES;
+        for (int v = 0; v < PANEL_VECTORS; v++)
+            hits |= lanes_within(key(load(x + j + v * LANES)), limit) << v * LANES;
         for (; hits; hits &= hits - 1) found[count++] = j + __builtin_ctz(hits);
     }
     return count;
