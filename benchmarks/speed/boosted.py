@@ -20,7 +20,7 @@ def precision_on(new, truth):
 def long(rows):
     for n_rows in (rows(2_000_000), rows(10_000_000)):
         X, new, y, truth = synthetic(n_rows, make=datasets.trends_and_interactions)
-        ours, peer = BoostedHypergraphClassifier(), peers.boosters(X)["LightGBM"]
+        ours, peer = BoostedHypergraphClassifier(), peers.lightgbm()
         fits = partial(ours.fit, X, y), {"LightGBM": partial(peer.fit, X, y)}
         yield race(f"Fit, {len(y):,} × 30", *fits, 5, precision_on(new, truth))
         yield Line(f"Memory, {len(y):,} × 30", peak_memory(fits[0]), "X", X.nbytes, 2, unit="B")

@@ -67,13 +67,18 @@ def forest():
     return encoded(BalancedRandomForestClassifier(n_jobs=-1, random_state=0), codes)
 
 
+def lightgbm():
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier(verbose=-1)
+
+
 def boosters(X):
     """At their defaults, with native categories and every core.
 
     CatBoost has 300 trees, not 1,000, where those would take it many minutes.
     """
     from catboost import CatBoostClassifier
-    from lightgbm import LGBMClassifier
     from xgboost import XGBClassifier
 
     nominal = list(X.select_dtypes("category")) if hasattr(X, "columns") else []
@@ -83,7 +88,7 @@ def boosters(X):
     if nominal and X[nominal].isna().any(axis=None):
         catboost = make_pipeline(FunctionTransformer(with_named_gaps), catboost)
     return {
-        "LightGBM": LGBMClassifier(verbose=-1),
+        "LightGBM": lightgbm(),
         "XGBoost": XGBClassifier(enable_categorical=True),
         "HistGradientBoosting": HistGradientBoostingClassifier(random_state=0),
         "CatBoost": catboost,

@@ -23,7 +23,7 @@ def contributions(rows):
         batch = X.take(np.arange(rows(100_000)) % len(X))
         work, peer = (
             f"contributions, {len(batch):,} of {name}",
-            peers.boosters(X)["LightGBM"].fit(X, y),
+            peers.lightgbm().fit(X, y),
         )
         ours = partial(BoostedHypergraphClassifier().fit(X, y).contributions, batch)
         yield race(
@@ -43,7 +43,7 @@ def one_dict(rows):
         **{f"x{j}": pd.qcut(numbers[f"x{j}"], 8, list("abcdefgh")) for j in range(8)}
     )
     for name, X in (("numbers", numbers), ("numbers and categories", mixed)):
-        peer = {"LightGBM": partial(peers.boosters(X)["LightGBM"].fit(X, y).predict, X[:1])}
+        peer = {"LightGBM": partial(peers.lightgbm().fit(X, y).predict, X[:1])}
         for Estimator in (
             BoostedHypergraphClassifier,
             MetricLogisticRegression,

@@ -91,7 +91,7 @@ def boosted(rows):
         X, y = datasets.correlated(rows(n), d, rate=0.06, seed=n + d)
         for kind, convert in INPUTS.items():
             if n < 10**6 or kind == "pandas":
-                theirs = {"LightGBM": peers.boosters(X)["LightGBM"]}
+                theirs = {"LightGBM": peers.lightgbm()}
                 label = f"boosted, {len(y):,} × {d}, {kind}"
                 yield from calls(
                     rarefit.BoostedHypergraphClassifier(), theirs, convert(X), y, label
@@ -102,7 +102,7 @@ def fitted_pairs(X, y):
     """Each model with its nearest peer, and a name for them."""
     for name, ours, theirs in [
         ("linear", rarefit.MetricLogisticRegression(), peers.balanced("lbfgs")["lbfgs"]),
-        ("boosted", rarefit.BoostedHypergraphClassifier(), peers.boosters(X)["LightGBM"]),
+        ("boosted", rarefit.BoostedHypergraphClassifier(), peers.lightgbm()),
         ("hypergraph", rarefit.HypergraphClassifier(), peers.forest()[-1]),
     ]:
         yield name, ours.fit(X, y), theirs.fit(X, y)

@@ -56,7 +56,7 @@ class Hypergraph(PickledWithoutCaches, ABC):
 
     @classmethod
     def from_record(cls, record: Record, **own_fields: Any) -> Self:
-        fields = {
+        fields: Record = {
             "embedding": Embedding.from_record(record["embedding"]),
             "edges": Edges.from_record(record["edges"]),
         }
