@@ -15,11 +15,13 @@ from rarefit._data.results import free_name, with_index_of
 from rarefit._data.rows import in_memory
 from rarefit._estimator import RareClassifier
 from rarefit._fitted import M
+from rarefit._kernels.terms import largest
 from rarefit._types import Array, Floats
 
 # Fills [row, column] with what each column adds to some rows' scores.
 Terms: TypeAlias = Callable[[Block, int, int, Floats], None]
 
+_RANKING_WORK = 10  # for a column, in cells read
 _CELLS_AT_ONCE = 2**18  # so that `reasons` never holds all contributions
 _REASON = np.dtype([("column", np.intp), ("contribution", float)])
 
@@ -62,16 +64,16 @@ class AdditiveClassifier(RareClassifier[M]):
         top = min(int(top), schema.n_columns)
         self._check_table_size(X, top, 5)
         table = read_rows(X, schema, type(self).__name__)
-        found = self._map(table, partial(_largest, terms, top))
-        rows, ranks = np.nonzero(found["contribution"] > 0)
-        found = found[rows, ranks]
+        found = self._map(table, partial(_largest, terms, top), _RANKING_WORK * schema.n_columns)
+        is_listed = found["contribution"] > 0
+        (rows, ranks), columns = np.nonzero(is_listed), found["column"][is_listed]
         return self._table(
             {
                 "row": rows,
                 "rank": ranks + 1,
-                "column": np.array(schema.headings(), object)[found["column"]],
-                "value": cells_at(table, schema, rows, found["column"]),
-                "contribution": found["contribution"],
+                "column": np.array(schema.headings(), object)[columns],
+                "value": cells_at(table, schema, rows, columns),
+                "contribution": found["contribution"][is_listed],
             }
         )
 
@@ -91,7 +93,6 @@ def _largest(terms: Filler, top: int, block: Block, start: int, stop: int) -> Ar
     found, step = np.empty((stop - start, top), _REASON), max(_CELLS_AT_ONCE // terms.n_columns, 1)
     for first in range(start, stop, step):
         values = terms(block, first, min(first + step, stop))
-        order = np.argsort(-values, axis=1, kind="stable")[:, :top]
         part = found[first - start :][:step]
-        part["column"], part["contribution"] = order, np.take_along_axis(values, order, 1)
+        part["contribution"], part["column"] = largest(values.T, top)
     return found

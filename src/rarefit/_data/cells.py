@@ -19,8 +19,12 @@ def cells_at(table: Table, schema: Schema, rows: Indices, indices: Indices) -> A
         return np.asarray(table.matrix[rows, indices], float).ravel() if len(rows) else np.zeros(0)
     is_numeric = not (schema.levels or schema.times)
     found = np.empty(len(rows), float if is_numeric else object)
-    for index in np.unique(indices).tolist():
-        places = np.flatnonzero(indices == index)
+    counts = np.bincount(indices)
+    order = indices.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")  # a radix sort
+    for index, end in zip(
+        np.flatnonzero(counts).tolist(), counts.cumsum()[counts > 0], strict=True
+    ):
+        places = order[end - counts[index] : end]
         found[places] = cells_of(table.column(index), rows[places])
     if is_numeric or schema.backend in (None, "pandas"):
         return found

@@ -1,5 +1,5 @@
 from rarefit._kernels.view import BlockView
-from rarefit._types import Array, Floats
+from rarefit._types import Array, Floats, Indices
 
 def terms(
     view: BlockView,
@@ -11,3 +11,4 @@ def terms(
     offsets: Floats,
     out: Floats,
 ) -> bool: ...
+def largest(values: Floats, count: int) -> tuple[Floats, Indices]: ...

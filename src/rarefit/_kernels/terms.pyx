@@ -1,4 +1,4 @@
-"""What each column adds to each row's linear score."""
+"""What each column adds to each row's linear score, and which columns add most."""
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
@@ -7,6 +7,8 @@ from rarefit._kernels.isa cimport Size
 from rarefit._kernels.view cimport (
     ABOVE, BELOW, FIRST, GAP, BlockView, Column, read_numbers, read_slots,
 )
+
+import numpy as np
 
 cdef enum:
     TILE = 256  # rows, which stay in cache while a row-major table is read column by column
@@ -89,3 +91,27 @@ cdef bint add_dense(
         for i in range(n):
             out[i] += marked if value * values[i] > value * column.fence else unmarked
     return not n_infinite
+
+
+def largest(const double[:, :] values not None, Size count):
+    """For [column, row], each row's `count` largest values above zero, and their columns.
+
+    Both are [row, rank], with zeros where a row has no more. Ties go to the earlier column.
+    """
+    if count < 1:
+        raise ValueError("The count must be positive.")
+    result = np.zeros((values.shape[1], count)), np.zeros((values.shape[1], count), np.intp)
+    cdef double[:, ::1] kept = result[0]
+    cdef Size[:, ::1] columns = result[1]
+    cdef Size i, j, rank
+    cdef double value
+    with nogil:
+        for j in range(values.shape[0]):
+            for i in range(values.shape[1]):
+                value, rank = values[j, i], count - 1
+                if value > kept[i, rank]:
+                    while rank and value > kept[i, rank - 1]:
+                        kept[i, rank], columns[i, rank] = kept[i, rank - 1], columns[i, rank - 1]
+                        rank -= 1
+                    kept[i, rank], columns[i, rank] = value, j
+    return result
