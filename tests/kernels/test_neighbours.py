@@ -82,6 +82,14 @@ def test_votes_and_voters(case, count):
     assert_least(*found, case.distances - 0.3 * np.log(case.masses), case)
 
 
+@given(cases, st.sampled_from([0.01, 1.0]))
+def test_a_query_gets_the_same_bits_in_any_batch(case, bandwidth):
+    def vote(queries):
+        return votes.votes(case.points, queries, np.full(len(queries), bandwidth))
+
+    assert_array_equal(vote(case.queries), [vote(query[None])[0] for query in case.queries])
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_ties_go_to_the_earlier_point(count):
     points = Points(np.ones((2000, 2), np.float32), np.zeros(2000, int), 1)
