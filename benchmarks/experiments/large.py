@@ -41,14 +41,14 @@ def records(name, most_rows):
     def run(model):
         return model.fit(X, y).predict_proba(new)[:, 1]
 
-    for kind, model in models.items():
-        seconds, chances = measure.best_time(partial(run, model))
+    times, results = measure.best_times({kind: partial(run, m) for kind, m in models.items()})
+    for kind, chances in results.items():
         if kind in OURS:
             scores = {m: OURS[kind](m).fit(X, y).score(new, truth) for m in METRICS}
         else:
             scores = {m: best_in_hindsight(truth, chances, m) for m in METRICS}
         precision = average_precision_score(truth, chances)
-        yield {"table": name, "model": kind, "AP": precision, **scores, "seconds": seconds}
+        yield {"table": name, "model": kind, "AP": precision, **scores, "seconds": times[kind]}
 
 
 def save_quality_against_time(summary, options):

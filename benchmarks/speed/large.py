@@ -52,7 +52,7 @@ def fit_from_files(name, folder):
 
     (watcher := threading.Thread(target=watch)).start()
     times = [
-        best_time(partial(ESTIMATORS[name]().fit, X[:n], y[:n]))[0] for n in (len(y) // 10, len(y))
+        best_time(partial(ESTIMATORS[name]().fit, X[:n], y[:n])) for n in (len(y) // 10, len(y))
     ]
     done.set()
     watcher.join()
@@ -91,7 +91,7 @@ def dask(rows):
 
     X, new, y, truth = synthetic(rows(20_000_000), 32, "float32")
     work, ours = f"Dask, {len(y):,} × 32 persisted", MetricLogisticRegression()
-    in_memory = best_time(partial(ours.fit, X, y))[0]
+    in_memory = best_time(partial(ours.fit, X, y))
 
     def score(model):
         chances = np.asarray(model.predict_proba(new))[:, 1]

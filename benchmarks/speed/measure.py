@@ -39,8 +39,8 @@ class Line:
         return f"{value * factor:.3g} {unit}"
 
 
-def best_time(call):
-    """The shortest of as many calls as one round's patience allows, and a call's result."""
+def one_round(call):
+    """The shortest of as many calls as a round's patience allows, and a call's result."""
     time.sleep(PATIENCE / 7)  # the last contender's BLAS threads may still be spinning
     times = []
     while len(times) < 100 and sum(times) <= PATIENCE / ROUNDS:
@@ -50,15 +50,25 @@ def best_time(call):
     return min(times), result
 
 
-def race(work, ours, peers, target=None, score=None):
-    """Ours beside the fastest of `peers`. `score` rates what a call returns."""
+def best_times(calls):
+    """By name, each call's shortest time, and its result."""
     times, results = {}, {}
     # Taking turns shares out a busy host's slow spells. A long call needs no second round.
     for _ in range(ROUNDS):
-        for name, call in {None: ours, **peers}.items():
+        for name, call in calls.items():
             if times.get(name, 0) <= 5 * PATIENCE:
-                seconds, results[name] = best_time(call)
+                seconds, results[name] = one_round(call)
                 times[name] = min(seconds, times.get(name, seconds))
+    return times, results
+
+
+def best_time(call):
+    return best_times({None: call})[0][None]
+
+
+def race(work, ours, peers, target=None, score=None):
+    """Ours beside the fastest of `peers`. `score` rates what a call returns."""
+    times, results = best_times({None: ours, **peers})
     fastest = min(peers, key=times.get)
     note = "" if score is None else f"{score(results[None]):.3f} / {score(results[fastest]):.3f}"
     return Line(work, times[None], fastest, times[fastest], target, note)
