@@ -25,6 +25,18 @@ numpy_include = run_command(
   py, '-c', 'import numpy; print(numpy.get_include())', check: true
 ).stdout().strip()
 
+# Cython's memoryview code takes longer to compile than most kernels, so they share one copy.
+cython = meson.get_compiler('cython').cmd_array()
+py.extension_module(
+  'cython_shared',
+  custom_target(
+    output: 'cython_shared.cpp',
+    command: [cython, '-3', '--cplus', '--generate-shared', '@OUTPUT@'],
+  ),
+  subdir: 'rarefit/_kernels',
+  install: true,
+)
+
 kernel_sources = ['_kernels/hashing.pxd', '_kernels/builtins.pxd']
 foreach name : [
   'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'fences', 'draw', 'hinges',
@@ -37,6 +49,7 @@ foreach name : [
     name + '.pyx',
     cython_args: [
       '-Xboundscheck=False', '-Xwraparound=False', '-Xinitializedcheck=False', '-Xcdivision=True',
+      '--shared', 'rarefit._kernels.cython_shared',
     ],
     cpp_args: [
       '-isystem', numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
