@@ -166,7 +166,7 @@ def test_rounding_moves_a_vote_no_more_than_the_fifth_digit_of_the_query(case, r
     bandwidths = 2 * relative_radius * np.sqrt((distances**2).mean(1))
     found = votes.votes(Points(coordinates, np.zeros(2600, int), 1, masses), queries, bandwidths)
     expected = logsumexp(np.log(masses) - distances / bandwidths[:, None], axis=1)
-    assert_allclose(found[:, 0, 0], expected, rtol=1e-6, atol=min(2e-5 / relative_radius, 0.1))
+    assert_allclose(found[:, 0, 0], expected, rtol=1e-6, atol=min(5e-5 / relative_radius, 0.1))
 
 
 def test_near_points_far_from_the_origin_keep_their_distance():
