@@ -65,11 +65,11 @@ cdef class Votes(Reducer):
             for rung in range(n_rungs):
                 sums[rung] *= factor
                 factor *= factor
-        # Even with all of the mass at this distance, the nearest point would outvote it.
+        # All of the mass at this distance would be negligible beside the nearest point alone.
         cdef float reach = nearest[0] + (self.points.mass_range + NEGLIGIBLE) / rate
         if new > reach:
             return
-        # Testing for reach pays only if few points are within half of the usual distance.
+        # Testing for reach pays only if it is under half of the usual distance.
         reach *= reach
         if 4 * reach > squares.norm ** 2 + self.points.radius ** 2:
             reach = INFINITY
