@@ -17,6 +17,7 @@ import rarefit
 from rarefit import BoostedHypergraphClassifier as Boosted
 from rarefit import MetricLogisticRegression
 from rarefit.boosted import training
+from rarefit.metrics import RecallAtAlertRate
 from tests import samples
 
 
@@ -47,6 +48,18 @@ def test_a_trend_along_many_columns_is_followed_as_by_a_line():
     y = rng.random(len(X)) < expit(X.sum(1) / 2 - 4)
     boosted, linear = (E().fit(X[:3000], y[:3000]) for E in (Boosted, MetricLogisticRegression))
     assert auc(boosted, X[3000:], y[3000:]) > auc(linear, X[3000:], y[3000:]) - 0.005
+
+
+@pytest.mark.parametrize("cv", [None, 2])
+def test_the_alert_rate_is_the_averages_where_members_have_memorised_their_rows(cv):
+    errors = []
+    for seed in range(6):
+        X = np.random.default_rng(seed).normal(size=(2200, 500))
+        model = Boosted(RecallAtAlertRate(0.3), cv=cv).fit(X[:200], np.arange(200) % 5 == 0)
+        table = model.estimate()
+        estimate = dict(zip(table["metric"], table["estimate"], strict=True))
+        errors.append(estimate["alert_rate"] - model.predict(X[200:]).mean())
+    assert abs(np.mean(errors)) < 0.07
 
 
 def test_rounds_follow_the_signal():

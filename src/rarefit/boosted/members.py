@@ -10,7 +10,7 @@ from rarefit._kernels import threads
 from rarefit._kernels.booster import Booster
 from rarefit._kernels.forest import VOTE_UNIT
 from rarefit._kernels.grower import Grower
-from rarefit._types import Floats, Indices
+from rarefit._types import Array, Floats, Indices
 from rarefit._validation.settings import Settings
 from rarefit.boosted.problem import Problem
 from rarefit.boosted.start import Start
@@ -35,8 +35,9 @@ class Member:
         binned, recipe = problem.binned, problem.recipe
         self._weights, self.test = problem.signed(weights), test
         self.intercept, self._start = start.fit(weights)
+        self._start_forest = self._start.forest(len(binned.binning))
         # Each row's log-odds, in votes.
-        self._start_scores = self._start.forest(len(binned.binning)).sums(binned.bins)
+        self._start_scores = self._start_forest.sums(binned.bins)
         self.scores = self._start_scores + np.int32(round(self.intercept / VOTE_UNIT))
         self._test_weights, self._factors = problem.signed_weights[test], np.ones(2)
         grower = Grower(binned.is_nominal, binned.directions, binned.columns, recipe, seed)
@@ -53,6 +54,12 @@ class Member:
         """Those that were grown."""
         trees = Trees(*self._booster.forest.arrays(), self._booster.totals())
         return trees.with_votes(trees.votes * self._factors[1])
+
+    def log_odds(self, bins: Array) -> Floats:
+        """Of the rows in some panels."""
+        of_start, of_trees = self._factors * VOTE_UNIT
+        votes = of_start * self._start_forest.sums(bins)
+        return self.intercept + votes + of_trees * self._booster.forest.sums(bins)
 
     def parts(self, rows: Indices) -> Floats:
         """[part, row]: the log-odds from the intercept, the start and the trees."""

@@ -18,6 +18,7 @@ from rarefit._validation import sampling
 from rarefit._validation.folds import Folds, Plan
 from rarefit._validation.pilot import Pilot
 from rarefit._validation.settings import Settings
+from rarefit.boosted.averaging import narrowed, spread_of_average
 from rarefit.boosted.balance import rebalance
 from rarefit.boosted.binning import Binning
 from rarefit.boosted.members import Member, boost
@@ -51,7 +52,8 @@ def train(
     )
     model = BoostedModel(binning, [], 0)
     labels = [1] if data.n_classes == 2 else range(data.n_classes)
-    held_out = [_add_ensemble(model, Problem(binned, label), folds, settings) for label in labels]
+    added = [_add_ensemble(model, Problem(binned, label), folds, settings) for label in labels]
+    held_out, spreads = zip(*added, strict=True)
     for ensemble in model.ensembles:  # in rows of the whole table
         trees = ensemble.trees
         trees.totals *= data.n_weighted_rows * len(trees) / (trees.totals.sum() or 1)
@@ -61,7 +63,8 @@ def train(
 
     spans = threads.spans(shared.n_rows, model.row_work(shared), data.n_threads)
     final = np.concatenate(threads.run(lambda s: model.scores(shared, *s), spans, data.n_threads))
-    return model, folds.judge([partial(of_fold, fold) for fold in range(len(folds))], final)
+    scores = folds.judge([partial(of_fold, fold) for fold in range(len(folds))], final)
+    return model, narrowed(scores, spreads[0])
 
 
 def _draw(data: TrainingData, settings: Settings) -> Examples:
@@ -74,8 +77,11 @@ def _draw(data: TrainingData, settings: Settings) -> Examples:
 
 def _add_ensemble(
     model: BoostedModel, problem: Problem, folds: Folds, settings: Settings
-) -> list[Array]:
-    """Boost one class against the rest, and return each fold's sums of votes for the sample."""
+) -> tuple[list[Array], float]:
+    """Boost one class against the rest.
+
+    Returns each fold's sums of votes for the sample, and the spread of the ensemble's.
+    """
     start = Start(problem, settings.rng)
     members, final = _members(problem, start, folds, settings)
     n_rounds, gained = boost(members, problem, settings)
@@ -94,7 +100,9 @@ def _add_ensemble(
             model.binning = model.binning.with_groups(source, groups)
             ensemble = ensemble.with_trees(tree, log_odds)
     model.ensembles.append(ensemble)
-    return [member.scores for member in members[: len(folds)]]
+    of_folds = members[: len(folds)]
+    spread = spread_of_average(of_folds, final, problem.binned, settings.seed)
+    return [member.scores for member in of_folds], spread
 
 
 def _members(
