@@ -32,7 +32,9 @@ COLUMNS = {
     "nullable": lambda k: with_gaps(k, "Int16"),
     "text": lambda k: with_gaps(np.array(list("abcde"))[k], "string"),
     "category": lambda k: pd.Categorical(k * 10 + 10),
-    "dates": lambda k: with_gaps(np.datetime64("2024-03-30", "ns") + k * 10**14, None),
+    "dates": lambda k: with_gaps(
+        np.datetime64("2024-03-30", "ns") + k * np.timedelta64(10**14, "ns"), None
+    ),
     "codes": lambda k: k,
     "long codes": lambda k: k + 2**60,
     "unsigned codes": lambda k: k.astype(np.uint64) + np.uint64(2**63),

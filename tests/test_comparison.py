@@ -399,6 +399,7 @@ def test_progress_bar(progress, capsys):
         ({"pos_label": 7}, "pos_label=7"),
         ({"pos_label": {"other": 1}}, "pos_label names"),
         ({"cv": []}, "no fold"),
+        ({"cv": StratifiedKFold}, "a splitter"),
     ],
 )
 def test_bad_arguments_name_their_cause(change, message):

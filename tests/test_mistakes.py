@@ -76,8 +76,8 @@ def test_any_collection_that_fit_takes_can_be_saved(name, given, loaded, tmp_pat
 
 
 def test_a_missing_date_among_labels_or_groups():
-    days = np.datetime64("2024-01-01") + y
-    days[0] = np.datetime64("NaT")
+    days = np.datetime64("2024-01-01") + y.astype("m8[D]")
+    days[0] = np.datetime64("NaT", "D")
     with pytest.raises(ValueError, match=r"y has missing values \(NaT\)"):
         MetricLogisticRegression().fit(X, days)
     with pytest.raises(ValueError, match=r"groups has missing values \(NaT\)"):

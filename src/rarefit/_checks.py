@@ -31,6 +31,15 @@ def check_count(name: str, value: Any, least: int) -> None:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_cv(cv: Any) -> None:
+    is_count = isinstance(cv, Integral) and int(cv) >= 2
+    gives_pairs = hasattr(cv, "split") or hasattr(cv, "__iter__")
+    if isinstance(cv, str | type) or not (cv is None or is_count or gives_pairs):
+        raise ValueError(
+            f"cv must be None, at least 2 folds, a splitter, or (train, test) pairs, not {cv!r}."
+        )
+
+
 def check_memory(n_bytes: float, request: str, advice: str) -> None:
     """Refuse at once what the system would promise, and then kill the process for using."""
     if n_bytes <= _ALWAYS_FITS:

@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from rarefit._checks import check_memory, check_number
+from rarefit._checks import check_cv, check_memory, check_number
 from rarefit._data.block import Block
 from rarefit._data.dask_pairing import answers_beside
 from rarefit._data.mapping import map_rows
@@ -33,7 +33,6 @@ from rarefit._storage import archive, parameters
 from rarefit._types import Array, Floats, Record
 from rarefit._validation import recalibration
 from rarefit._validation.settings import Settings
-from rarefit._validation.splits import check_cv
 from rarefit.metrics import Constraint, Cost, GMean, Metric, get_metric
 
 

@@ -1,7 +1,6 @@
 """Which rows of a sample train, and which are held out."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,15 +15,6 @@ USUAL_FOLDS = 5
 class Split(NamedTuple):
     times: Array  # how often each row trains
     test: Indices
-
-
-def check_cv(cv: Any) -> None:
-    is_count = isinstance(cv, Integral) and int(cv) >= 2
-    gives_pairs = hasattr(cv, "split") or hasattr(cv, "__iter__")
-    if isinstance(cv, str | type) or not (cv is None or is_count or gives_pairs):
-        raise ValueError(
-            f"cv must be None, at least 2 folds, a splitter, or (train, test) pairs, not {cv!r}."
-        )
 
 
 def deal(sample: Examples, units: Indices, n_folds: int, rng: np.random.Generator) -> Indices:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
+from rarefit._checks import check_cv
 from rarefit._extras import require
 from rarefit._warnings import warn
 from rarefit.comparison._dataset import make_folds, read_dataset
@@ -95,8 +96,9 @@ def compare(
     for name, estimator in estimators.items():
         _check_estimator(name, estimator)
     pos_labels = _pos_labels(pos_label, list(datasets))
+    check_cv(cv)
     if not (cv is None or isinstance(cv, int | np.integer)):
-        cv = check_cv(cv)
+        cv = model_selection.check_cv(cv)
 
     # Bad input in the last set should not surface after hours of fitting.
     places, tasks = [], []
