@@ -106,7 +106,7 @@ cdef class Binner:
         cdef const double* values
         cdef const uint8_t* lookup
         cdef Size i, j, whole = n - n % AT_ONCE
-        cdef double n_odd
+        cdef double has_odd  # gaps or infinity; a float, so that the loop is vectorised
         for j in range(view.n_numbers):
             values = read_numbers(&view.dense[j], start, n, &buffer[0])
             for i in range(n // AT_ONCE):
@@ -115,10 +115,10 @@ cdef class Binner:
                     panel + i * AT_ONCE)
             for i in range(whole, n):
                 panel[i] = search(&self.cuts[j, 0], self.first_steps[j], values[i])
-            n_odd = 0
+            has_odd = 0
             for i in range(n):
-                n_odd = n_odd if fabs(values[i]) < INFINITY else 1
-            for i in range(n if n_odd else 0):
+                has_odd = has_odd if fabs(values[i]) < INFINITY else 1
+            for i in range(n if has_odd else 0):
                 if fabs(values[i]) == INFINITY:
                     return start + i
                 panel[i] = panel[i] if values[i] == values[i] else self.gap_bins[j]

@@ -9,7 +9,7 @@ from rarefit._kernels.tiles cimport Tile, advance, open_tile
 import numpy as np
 
 cdef enum:
-    PANEL = 64  # rows whose products are summed in registers
+    STACK = 64  # rows whose products are summed in registers
 
 
 def gram(
@@ -19,7 +19,7 @@ def gram(
     """The lower triangle of Xᵀ·diag(weights)·X over the first len(scales) slots.
 
     X is centred and scaled, and has the intercept's column. Dense columns multiply in float32
-    panels; categories and sparse entries are added pair by pair.
+    stacks; categories and sparse entries are added pair by pair.
     """
     cdef Size head = scales.shape[0], n_dense = FIRST + view.n_dense
     if not n_dense <= head <= view.width or weights.shape[0] != view.n_rows:
@@ -30,38 +30,38 @@ def gram(
     dense_part = np.zeros((n_dense + 2, stride), np.float32)
     cdef double[:, ::1] out = result
     cdef float[:, ::1] products = dense_part
-    cdef float[:, ::1] panel = np.zeros((PANEL + 1, stride), np.float32)
+    cdef float[:, ::1] stack = np.zeros((STACK + 1, stride), np.float32)
     with nogil:
         if view.single:
-            sweep(tile, <float*>tile.centres, scales, &weights[0], panel, products, out)
+            sweep(tile, <float*>tile.centres, scales, &weights[0], stack, products, out)
         else:
-            sweep(tile, <double*>tile.centres, scales, &weights[0], panel, products, out)
+            sweep(tile, <double*>tile.centres, scales, &weights[0], stack, products, out)
     result[:n_dense, :n_dense] = dense_part[:n_dense, :n_dense]
     return result
 
 
 cdef int sweep(
     Tile tile, real* centres, const double[::1] scales, const double* weights,
-    float[:, ::1] panel, float[:, ::1] products, double[:, ::1] out,
+    float[:, ::1] stack, float[:, ::1] products, double[:, ::1] out,
 ) except -1 nogil:
     cdef Size i, filled = 0, n_dense = FIRST + tile.view.n_dense
-    cdef float[PANEL] panel_weights
+    cdef float[STACK] stack_weights
     cdef vector[Size] slots
     cdef vector[double] values
     while advance(tile, centres):
         for i in range(tile.n):
-            panel_weights[filled] = weights[tile.start + i]
-            if panel_weights[filled] == 0:
+            stack_weights[filled] = weights[tile.start + i]
+            if stack_weights[filled] == 0:
                 continue
-            read_dense(tile, i, centres, &scales[0], &panel[filled, 0])
+            read_dense(tile, i, centres, &scales[0], &stack[filled, 0])
             if out.shape[0] > n_dense:
                 read_entries(tile, i, scales, slots, values)
-                add_entries(slots, values, panel_weights[filled], &panel[filled, 0], n_dense, out)
+                add_entries(slots, values, stack_weights[filled], &stack[filled, 0], n_dense, out)
             filled += 1
-            if filled == PANEL:
-                add_panel(panel, panel_weights, filled, n_dense, products)
+            if filled == STACK:
+                add_stack(stack, stack_weights, filled, n_dense, products)
                 filled = 0
-    add_panel(panel, panel_weights, filled, n_dense, products)
+    add_stack(stack, stack_weights, filled, n_dense, products)
     return 0
 
 
@@ -118,18 +118,18 @@ cdef inline void add_entries(
             out[max(one, other), min(one, other)] += factor * values[b]
 
 
-cdef void add_panel(
-    float[:, ::1] panel, const float* weights, Size n, Size n_dense, float[:, ::1] products
+cdef void add_stack(
+    float[:, ::1] stack, const float* weights, Size n, Size n_dense, float[:, ::1] products
 ) noexcept nogil:
-    cdef float[3 * PANEL] weighted
-    cdef Size i, j, c, stride = panel.shape[1]
+    cdef float[3 * STACK] weighted
+    cdef Size i, j, c, stride = stack.shape[1]
     cdef int count
     for j in range(0, n_dense, 3):
         count = min(3, n_dense - j)
         for i in range(n):
             for c in range(count):
-                weighted[c * PANEL + i] = weights[i] * panel[i, j + c]
-        # The panel's spare last row is the zero centre.
+                weighted[c * STACK + i] = weights[i] * stack[i, j + c]
+        # The stack's spare last row is the zero centre.
         linear_of(active(), weights).gather_rows(
-            &panel[0, 0], stride, n, j + count, centring(&panel[PANEL, 0], 0), weighted, PANEL,
+            &stack[0, 0], stride, n, j + count, centring(&stack[STACK, 0], 0), weighted, STACK,
             count, &products[j, 0], stride, 0)

@@ -17,6 +17,7 @@ cdef float LARGEST_VOTE = 1
 
 
 cdef inline void pack(const uint8_t* flags, uint8_t* bits) noexcept nogil:
+    """A bit for each flag. The product gathers eight bytes' lowest bits in its highest byte."""
     cdef uint64_t eight
     cdef Size i
     for i in range(SET_BYTES):
@@ -121,7 +122,7 @@ cdef class Grower:
         cdef CutRule rule = self.cut_rule(leaf)
         cdef Size j, feature, n_bins
         cdef const uint64_t* sums
-        cdef double place
+        cdef double fraction
         cdef Cut cut
         leaf.cut.gain = 0
         if hessian_of(leaf.total) * rule.hessian_unit < 2 * rule.least_hessian:
@@ -135,22 +136,22 @@ cdef class Grower:
             if self.is_nominal[feature]:
                 cut = cut_categories(sums, n_bins, &rule, self.category_rule())
             else:
-                place = next_uniform(&self.state)
-                place = place / self.random_cuts if place < self.random_cuts else -1
-                cut = cut_numbers(sums, n_bins, &rule, place)
+                fraction = next_uniform(&self.state)
+                fraction = fraction / self.random_cuts if fraction < self.random_cuts else -1
+                cut = cut_numbers(sums, n_bins, &rule, fraction)
             if cut.gain > leaf.cut.gain:
                 leaf.cut, leaf.feature = cut, j
 
     cdef void split(self, Leaf* leaf, Leaf* fresh, uint8_t* moves) noexcept nogil:
         """Mark the bins that move, and give both sides their sums, values and bounds."""
-        cdef Size j = leaf.feature, feature = self.drawn.features[j]
+        cdef Size k, j = leaf.feature, feature = self.drawn.features[j]
         cdef Size n_bins = self.drawn.starts[j + 1] - self.drawn.starts[j]
         cdef const uint64_t* sums = leaf.histogram + self.drawn.starts[j]
         cdef CutRule rule = self.cut_rule(leaf)
         if not leaf.is_used[j]:
             leaf.order += 1
-            for j in range(<Size>self.drawn.features.size()):
-                leaf.is_used[j] |= self.columns[self.drawn.features[j]] == self.columns[feature]
+            for k in range(<Size>self.drawn.features.size()):
+                leaf.is_used[k] |= self.columns[self.drawn.features[k]] == self.columns[feature]
         fresh[0] = leaf[0]
         if self.is_nominal[feature]:
             fresh.total = category_side(sums, n_bins, leaf.cut, &rule, self.category_rule(), moves)
@@ -168,7 +169,7 @@ cdef class Grower:
 
     cdef void partition(self, Leaf* leaf, Leaf* fresh, const uint8_t* moves) noexcept nogil:
         """Share out the leaf's rows, in their order."""
-        cdef Size i, n_kept = 0, n_moved = 0, width = self.drawn.features.size()
+        cdef Size i, n_kept, n_moved = 0, width = self.drawn.features.size()
         cdef Size start = self.drawn.starts[leaf.feature]
         cdef const uint16_t* places = self.drawn.places.data() + leaf.feature
         cdef uint32_t* rows = self.rows.data() + leaf.start

@@ -26,7 +26,7 @@ def histogram(Drawn drawn not None, const uint32_t[::1] rows not None):
 
 
 cdef void accumulate(Drawn drawn, const uint32_t* rows, Size n, uint64_t* out) noexcept nogil:
-    cdef Size i, j, first, width = drawn.features.size()
+    cdef Size i, j, first, last, width = drawn.features.size()
     cdef const uint16_t* places = drawn.places.data()
     cdef const uint64_t* sums = drawn.sums.data()
     cdef const uint16_t* row
@@ -41,8 +41,8 @@ cdef void accumulate(Drawn drawn, const uint32_t* rows, Size n, uint64_t* out) n
         for j in range(width):
             out[row[j]] += total
     for j in range(width):
-        total, first, n = 0, drawn.starts[j], drawn.starts[j + 1]
-        for i in range(first, n):
+        total, first, last = 0, drawn.starts[j], drawn.starts[j + 1]
+        for i in range(first, last):
             total += out[i]
             out[i] = total
 

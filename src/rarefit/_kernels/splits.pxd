@@ -16,11 +16,11 @@ cdef struct CategoryRule:
 
 
 cdef Cut cut_numbers(
-    const uint64_t* sums, Size n_bins, const CutRule* rule, double place) noexcept nogil
+    const uint64_t* sums, Size n_bins, const CutRule* rule, double fraction) noexcept nogil
 cdef Cut cut_categories(
     const uint64_t* sums, Size n_bins, const CutRule* rule, CategoryRule by) noexcept nogil
 cdef uint64_t number_side(
-    const uint64_t* sums, Size n_bins, Cut cut, double place, uint8_t* moves) noexcept nogil
+    const uint64_t* sums, Size n_bins, Cut cut, double fraction, uint8_t* moves) noexcept nogil
 cdef uint64_t category_side(
     const uint64_t* sums, Size n_bins, Cut cut, const CutRule* rule, CategoryRule by,
     uint8_t* moves) noexcept nogil

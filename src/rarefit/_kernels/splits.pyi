@@ -4,5 +4,5 @@ def best_split(
     histogram: Array,
     rule: dict[str, float],
     category_rule: dict[str, float] | None = None,
-    place: float = -1,
+    fraction: float = -1,
 ) -> tuple[float, Mask, int]: ...

@@ -13,8 +13,11 @@ from rarefit._kernels.residuals cimport PADDING, hessian_of, residual_of
 
 import numpy as np
 
+cdef enum:
+    BIN_BITS = N_BINS - 1  # a float's lowest bits carry a bin, so that one comparison moves both
 
-def best_split(histogram, CutRule rule, category_rule=None, double place=-1):
+
+def best_split(histogram, CutRule rule, category_rule=None, double fraction=-1):
     """One feature's gain, the bins that move, and their sum."""
     cdef Size n_bins = len(histogram)
     if not 2 <= n_bins <= N_BINS:
@@ -24,7 +27,7 @@ def best_split(histogram, CutRule rule, category_rule=None, double place=-1):
     cdef Cut cut
     total = 0
     if category_rule is None:
-        cut = cut_numbers(&sums[0], n_bins, &rule, place)
+        cut = cut_numbers(&sums[0], n_bins, &rule, fraction)
         if cut.gain > 0:
             total = number_side(&sums[0], n_bins, cut, 0.5, &moves[0])
     else:
@@ -37,10 +40,11 @@ def best_split(histogram, CutRule rule, category_rule=None, double place=-1):
 cdef inline Cut best_cut(
     const uint64_t* lefts, Size first, Size n, uint64_t less, uint64_t total, const CutRule* rule
 ) noexcept nogil:
+    """Among n `lefts`, each without the sum `less`, which is the gaps' if they go right."""
     cdef uint32_t found = active().trees.best_cut(lefts + first, n, less, total, rule)
-    cdef Cut cut = Cut(0, first + (found & 255), less != 0)
-    found -= found & 255
-    memcpy(&cut.gain, &found, 4)
+    cdef Cut cut = Cut(0, first + (found & BIN_BITS), less != 0)
+    found -= found & BIN_BITS
+    memcpy(&cut.gain, &found, sizeof(float))
     return cut
 
 
@@ -55,15 +59,15 @@ cdef inline Size first_above(const uint64_t* sums, Size n, int32_t hessian) noex
 
 
 cdef Cut cut_numbers(
-    const uint64_t* sums, Size n_bins, const CutRule* rule, double place
+    const uint64_t* sums, Size n_bins, const CutRule* rule, double fraction
 ) noexcept nogil:
-    """A `place` from 0 to 1 tries the one cut that far through the rows' range; -1 tries all."""
+    """Tries the one cut at this `fraction` of the rows' range, or all cuts if that is -1."""
     cdef uint64_t gaps = sums[GAP_BIN], total = sums[n_bins - 1]
     cdef Size first = 1, n = n_bins - 2
-    if place >= 0:
+    if fraction >= 0:
         first = first_above(sums, n_bins, hessian_of(gaps))
         n = first_above(sums, n_bins, hessian_of(total) - 1) - first
-        first, n = first + <Size>(place * n), min(n, 1)
+        first, n = first + <Size>(fraction * n), min(n, 1)
     cdef Cut other, best = best_cut(sums, first, n, 0, total, rule)
     cdef CutRule unordered
     if gaps:
@@ -77,14 +81,14 @@ cdef Cut cut_numbers(
 
 
 cdef uint64_t number_side(
-    const uint64_t* sums, Size n_bins, Cut cut, double place, uint8_t* moves
+    const uint64_t* sums, Size n_bins, Cut cut, double fraction, uint8_t* moves
 ) noexcept nogil:
-    """The higher bins move. Among empty bins, the cut falls at `place`, from 0 to 1."""
+    """The higher bins move. Among empty bins, the cut falls at this `fraction` of them."""
     cdef uint64_t gaps = sums[GAP_BIN], left = sums[cut.last], total = sums[n_bins - 1]
     cdef Size last = cut.last
     if last != GAP_BIN:
         last = max(first_above(sums, n_bins, hessian_of(left) - 1), 1)
-        last += <Size>(place * (first_above(sums, n_bins, hessian_of(left)) - last))
+        last += <Size>(fraction * (first_above(sums, n_bins, hessian_of(left)) - last))
     memset(moves, 0, last + 1)
     memset(moves + last + 1, 1, N_BINS - last - 1)
     # With no gaps to learn from, they follow most of the rows.
@@ -113,8 +117,8 @@ cdef Size order_categories(
     for i in range(n):
         hessian = hessian_of(own[i]) * rule.hessian_unit
         value = (residual_of(own[i]) * rule.residual_unit - mean * hessian) / (hessian + smoothing)
-        memcpy(&bits, &value, 4)  # as an integer in the same order, and made unique by i
-        keys[i] = (bits ^ (bits >> 31 & 0x7FFFFFFF)) & ~255 | i
+        memcpy(&bits, &value, sizeof(float))  # as an integer in the same order, made unique by i
+        keys[i] = (bits ^ (bits >> 31 & 0x7FFFFFFF)) & ~BIN_BITS | i
     active().trees.rank(keys, n, ranks)
     for i in range(n):
         bins[ranks[i]], lefts[ranks[i]] = present[i], own[i]
