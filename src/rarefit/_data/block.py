@@ -10,7 +10,7 @@ from scipy import sparse
 
 from rarefit._data.table import check_indices
 from rarefit._kernels import survey, threads
-from rarefit._kernels.view import BELOW_SIDE, GAP_SIDE, BlockView
+from rarefit._kernels.view import BlockView
 from rarefit._pickling import PickledWithoutCaches
 from rarefit._types import Array, Floats, Indices
 
@@ -78,12 +78,6 @@ class Block(PickledWithoutCaches):
     def fenced(self, values: Floats) -> Floats:
         """Rows of `numbers`, within the fences."""
         return values if self.fences is None else values.clip(*self.fences)
-
-    def marks(self, values: Floats, number: int, side: int) -> Array:
-        """An indicator, from values of its number."""
-        if self.fences is None or side == GAP_SIDE:
-            return np.isnan(values)
-        return (np.less if side == BELOW_SIDE else np.greater)(values, self.fences[side, number])
 
     def hashes(self) -> Array:
         """A number for each row that identical rows share."""

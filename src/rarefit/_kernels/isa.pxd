@@ -32,7 +32,7 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
         RUNGS
         STEPS
 
-    struct Rounded:
+    struct RoundedPoints:
         int32_t* pairs
         float* steps
         float* norms
@@ -40,9 +40,10 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
     cdef cppclass DistancePrimitives:
         void squares(
             const float*, Size, const float*, const float*, Size, Size, float*, float*) const
-        void rounded_squares(Rounded, Size, Rounded, Size, Size, float*, float*) const
+        void rounded_squares(RoundedPoints, Size, RoundedPoints, Size, Size, float*, float*) const
         float square(const float*, const float*, Size) const
-        void round_points(const float*, Size, Size, const float*, Rounded) const
+        void round_points(const float*, Size, Size, const float*, RoundedPoints) const
+        void arcsinh(const double*, Size, float, float*) const
 
     struct Decay:
         float nearest, rate, reach

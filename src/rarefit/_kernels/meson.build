@@ -40,7 +40,7 @@ py.extension_module(
 kernel_sources = ['_kernels/hashing.pxd', '_kernels/builtins.pxd']
 foreach name : [
   'isa', 'view', 'tiles', 'linear', 'gram', 'quasi_newton', 'survey', 'fences', 'draw', 'hinges',
-  'terms', 'points', 'neighbours', 'votes', 'relevance', 'confidence',
+  'terms', 'coordinates', 'points', 'neighbours', 'votes', 'relevance', 'confidence',
   'bins', 'forest', 'residuals', 'histograms', 'splits', 'grower', 'booster', 'attribution',
 ]
   kernel_sources += ['_kernels' / name + '.pyx', '_kernels' / name + '.pxd']

@@ -7,7 +7,7 @@ once. A tile is of one class. No result here depends on whether the points are r
 
 from libc.math cimport INFINITY, sqrtf
 
-from rarefit._kernels.isa cimport PANEL, Rounded, active
+from rarefit._kernels.isa cimport PANEL, RoundedPoints, active
 from rarefit._kernels.points cimport STRIP, aligned_zeros
 
 import numpy as np
@@ -26,13 +26,13 @@ cdef class Reducer:
 cdef sweep(const float[:, ::1] queries, const int32_t[::1] units, Reducer reducer):
     cdef Points points = reducer.points
     cdef const int32_t* unit_of = points.check(queries, units)
-    cdef Size d = points.n_dimensions, n_pairs = (d + 1) // 2
-    cdef Size tile = TILE_BYTES // (4 * (n_pairs if points.is_rounded else d)) // PANEL * PANEL
+    cdef Size d = points.n_dimensions, tile = TILE_BYTES // (4 * points.width) // PANEL * PANEL
     tile = min(max(tile, PANEL), LONGEST_TILE, points.n_places)
     cdef Size block = min(QUERY_BLOCK, queries.shape[0])
-    cdef float[::1] buffer = aligned_zeros((STRIP + 2) * tile + block * n_pairs + PANEL)
+    cdef float[::1] buffer = aligned_zeros((STRIP + 2) * tile + block * points.width + PANEL)
     cdef float[QUERY_BLOCK] steps, norms
-    cdef Rounded rounded = Rounded(<int32_t*>&buffer[(STRIP + 2) * tile], &steps[0], &norms[0])
+    cdef RoundedPoints rounded = RoundedPoints(
+        <int32_t*>&buffer[(STRIP + 2) * tile], &steps[0], &norms[0])
     cdef Squares squares
     squares.found, squares.spare = <int32_t*>&buffer[STRIP * tile], &buffer[(STRIP + 1) * tile]
     cdef Size start = 0, stop, end, q
@@ -57,8 +57,8 @@ cdef sweep(const float[:, ::1] queries, const int32_t[::1] units, Reducer reduce
 
 
 cdef inline void visit(
-    Reducer reducer, const float* queries, Rounded rounded, const int32_t* units, Size start,
-    Size stop, float* buffer, Squares* squares,
+    Reducer reducer, const float* queries, RoundedPoints rounded, const int32_t* units,
+    Size start, Size stop, float* buffer, Squares* squares,
 ) noexcept nogil:
     """Queries `start` to `stop` visit the tile that `squares` names."""
     cdef Size q, m, d = reducer.points.n_dimensions
@@ -74,7 +74,8 @@ cdef inline void visit(
             squares.norm = sqrtf(rounded.norms[q])
             if squares.least < INFINITY:
                 reducer.take(squares)
-        rounded = Rounded(rounded.pairs + m * ((d + 1) // 2), rounded.steps + m, rounded.norms + m)
+        rounded = RoundedPoints(
+            rounded.pairs + m * reducer.points.width, rounded.steps + m, rounded.norms + m)
         start += m
 
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t
 
-from rarefit._kernels.isa cimport Rounded, Size
+from rarefit._kernels.isa cimport RoundedPoints, Size
 
 cdef enum:
     STRIP = 12  # queries whose distances are in a buffer together
@@ -21,6 +21,7 @@ cdef class Points:
     cdef readonly Size n_points, n_dimensions, n_classes
     cdef readonly bint is_rounded
     cdef Size n_places
+    cdef Size width  # of a point in the panels: its floats, or its pairs of steps
     cdef Size[::1] class_starts  # the first place of each class, and last n_places
     cdef Size[::1] numbers  # each place's row in the coordinates that were given
     cdef float[::1] panels, bias, masses, log_masses
@@ -37,7 +38,7 @@ cdef class Points:
     cdef const int32_t* check(
         self, const float[:, ::1] queries, const int32_t[::1] units) except? NULL
     cdef void measure(
-        self, const float* queries, const Rounded* rounded, const int32_t* units, Size m,
+        self, const float* queries, const RoundedPoints* rounded, const int32_t* units, Size m,
         Size first, Size n, float* out, float* least) noexcept nogil
     cdef float margin(self, const Squares* squares, float square) noexcept nogil
     cdef float exact(self, const Squares* squares, Size j) noexcept nogil

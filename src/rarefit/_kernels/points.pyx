@@ -72,6 +72,7 @@ cdef class Points:
         self.mass_range = log2f(total / lightest)
         self.locate(coordinates)
         self.is_rounded = may_round and n and d >= FEWEST_TO_ROUND
+        self.width = (d + 1) // 2 if self.is_rounded else d
         if self.is_rounded:
             self.coordinates = np.array(coordinates)
             self.round(places)
@@ -93,7 +94,7 @@ cdef class Points:
 
     cdef lay_out(self, const int32_t[:, ::1] cells, const Size[::1] places):
         """Copy the points' cells, which are floats or pairs of steps, to the panels."""
-        cdef Size i, k, width = cells.shape[1]
+        cdef Size i, k, width = self.width
         self.panels = aligned_zeros(self.n_places * width)
         cdef int32_t* to
         with nogil:
@@ -103,12 +104,12 @@ cdef class Points:
                     to[k * PANEL] = cells[i, k]
 
     cdef round(self, const Size[::1] places):
-        cdef Size i, n = self.n_points, n_pairs = (self.n_dimensions + 1) // 2
-        cdef int32_t[:, ::1] pairs = np.empty((n + PANEL, n_pairs), np.int32)
+        cdef Size i, n = self.n_points
+        cdef int32_t[:, ::1] pairs = np.empty((n + PANEL, self.width), np.int32)
         cdef float[::1] steps = np.empty(n, np.float32), norms = np.empty(n, np.float32)
         active().distances.round_points(
             &self.coordinates[0, 0], n, self.n_dimensions, &self.centre[0],
-            Rounded(&pairs[0, 0], &steps[0], &norms[0]))
+            RoundedPoints(&pairs[0, 0], &steps[0], &norms[0]))
         self.lay_out(pairs[:n], places)
         self.steps, self.norms = aligned_zeros(self.n_places), aligned_zeros(self.n_places)
         self.norms[:self.n_places] = self.bias[:self.n_places]
@@ -129,22 +130,22 @@ cdef class Points:
         return &units[0]
 
     cdef void measure(
-        self, const float* queries, const Rounded* rounded, const int32_t* units, Size m,
+        self, const float* queries, const RoundedPoints* rounded, const int32_t* units, Size m,
         Size first, Size n, float* out, float* least,
     ) noexcept nogil:
         """out[q, j] = the squared distance from query q to place `first` + j, for j below n.
 
         Rounded points need the queries `rounded` too. least[q] is the least of out[q].
         """
-        cdef Size q, d = self.n_dimensions, n_pairs = (d + 1) // 2
-        cdef Rounded tile
+        cdef float* panels = &self.panels[first * self.width]
+        cdef RoundedPoints tile
+        cdef Size q
         if self.is_rounded:
-            tile = Rounded(
-                <int32_t*>&self.panels[first * n_pairs], &self.steps[first], &self.norms[first])
-            active().distances.rounded_squares(rounded[0], m, tile, n, n_pairs, out, least)
+            tile = RoundedPoints(<int32_t*>panels, &self.steps[first], &self.norms[first])
+            active().distances.rounded_squares(rounded[0], m, tile, n, self.width, out, least)
         else:
             active().distances.squares(
-                queries, m, &self.panels[first * d], &self.bias[first], n, d, out, least)
+                queries, m, panels, &self.bias[first], n, self.width, out, least)
         for q in range(m if units else 0):
             if units[q] >= 0:
                 active().neighbours.hide(out + q * n, &self.units[first], n, units[q])

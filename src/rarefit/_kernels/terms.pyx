@@ -4,9 +4,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
 from rarefit._kernels.isa cimport Size
-from rarefit._kernels.view cimport (
-    ABOVE, BELOW, FIRST, GAP, BlockView, Column, read_numbers, read_slots,
-)
+from rarefit._kernels.view cimport FIRST, BlockView, read_slots
 
 import numpy as np
 
@@ -38,6 +36,7 @@ def terms(
         raise ValueError("The coefficients or the columns do not match the table.")
     cdef bint are_finite = True
     cdef double* row
+    cdef double values[TILE]
     cdef int32_t slots[TILE]
     with nogil:
         while first < stop:
@@ -47,9 +46,10 @@ def terms(
                 for i in range(n):
                     row[i] = offsets[j]
             for j in range(view.n_dense):
-                are_finite &= add_dense(
-                    view, j, first, n, centres[j], coefficients[FIRST + j],
-                    &out[columns[j], first - start])
+                are_finite &= view.read_feature(j, first, n, centres[j], values) < 0
+                row = &out[columns[j], first - start]
+                for i in range(n):
+                    row[i] += coefficients[FIRST + j] * (values[i] - centres[j])
             for j in range(n_nominal):
                 read_slots(&view.nominal[j], first, n, view.width, slots)
                 row = &out[columns[view.n_dense + j], first - start]
@@ -65,32 +65,6 @@ def terms(
                     out[columns[j], i - start] += (
                         coefficients[FIRST + j] * view.fenced(j, view.entry_value(n)))
     return are_finite
-
-
-cdef bint add_dense(
-    BlockView view, Size j, Size start, Size n, double centre, double coefficient, double* out
-) noexcept nogil:
-    cdef double buffer[TILE]
-    cdef const Column* column = &view.dense[j]
-    cdef const double* values = read_numbers(column, start, n, &buffer[0])
-    cdef double value, n_infinite = 0, low = -INFINITY, high = INFINITY
-    cdef double marked = coefficient * (1 - centre), unmarked = -coefficient * centre
-    cdef Size i
-    if j < view.n_numbers:
-        if view.is_fenced:
-            low, high = view.fences[BELOW, j], view.fences[ABOVE, j]
-        for i in range(n):
-            value = values[i] if values[i] == values[i] else centre
-            n_infinite = n_infinite if fabs(value) < INFINITY else 1
-            out[i] += coefficient * (min(max(value, low), high) - centre)
-    elif column.side == GAP:
-        for i in range(n):
-            out[i] += unmarked if values[i] == values[i] else marked
-    else:
-        value = 1 if column.side == ABOVE else -1
-        for i in range(n):
-            out[i] += marked if value * values[i] > value * column.fence else unmarked
-    return not n_infinite
 
 
 def largest(const double[:, :] values not None, Size count):

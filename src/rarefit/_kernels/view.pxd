@@ -52,6 +52,8 @@ cdef class BlockView:
     cdef Size entry_column(self, Size entry) noexcept nogil
     cdef double entry_value(self, Size entry) noexcept nogil
     cdef double fenced(self, Size number, double value) noexcept nogil
+    cdef Size read_feature(
+        self, Size feature, Size start, Size n, double fill, double* out) noexcept nogil
     cdef int check_range(self, Size start, Size stop) except -1
     cdef int check_entries(self, Size start, Size stop) except -1 nogil
 

@@ -1,6 +1,7 @@
 """A table as the kernels see it: pointers into the caller's arrays, of any layout and dtype."""
 
 cimport numpy as cnp
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
 )
@@ -156,6 +157,37 @@ cdef class BlockView:
         if not self.is_fenced or value - value != 0:
             return value
         return min(max(value, self.fences[BELOW, number]), self.fences[ABOVE, number])
+
+    cdef Size read_feature(
+        self, Size feature, Size start, Size n, double fill, double* out
+    ) noexcept nogil:
+        """`n` values of an indicator, or of a number within its fences and with gaps filled.
+
+        Returns a row that is not finite, or else -1.
+        """
+        cdef const Column* column = &self.dense[feature]
+        cdef const double* values = read_numbers(column, start, n, out)
+        cdef double sign = 1 if column.side == ABOVE else -1, fence = column.fence
+        cdef Size i
+        if feature >= self.n_numbers:
+            for i in range(n):
+                out[i] = (
+                    values[i] != values[i] if column.side == GAP
+                    else sign * values[i] > sign * fence)
+            return -1
+        cdef double has_infinity = 0  # a float, so that the loop is vectorised
+        for i in range(n):
+            out[i] = values[i] if values[i] == values[i] else fill
+            has_infinity = has_infinity if fabs(out[i]) < INFINITY else 1
+        for i in range(n if has_infinity else 0):
+            if not fabs(out[i]) < INFINITY:
+                return start + i
+        cdef double low, high
+        if self.is_fenced:
+            low, high = self.fences[BELOW, feature], self.fences[ABOVE, feature]
+            for i in range(n):
+                out[i] = min(max(out[i], low), high)
+        return -1
 
     cdef int check_range(self, Size start, Size stop) except -1:
         if not 0 <= start <= stop <= self.n_rows:

@@ -1,17 +1,16 @@
 """Numeric columns in comparable units. No label is involved."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from rarefit._data.block import Block, NotFiniteError
+from rarefit._kernels import coordinates
 from rarefit._types import Floats, Record
 
 _KNEE = 1.5  # in robust standard deviations: where the scale turns from linear to logarithmic
-_FARTHEST = 1e12  # keeps a squared distance within float32
 _ROWS_TO_MEASURE = 4096  # which give a spread to 2%
-_CELLS_AT_ONCE = 2**16  # whose temporaries stay in cache
 
 
 @dataclass
@@ -60,34 +59,17 @@ class Scaling:
         self, block: Block, start: int = 0, stop: int | None = None, dtype: Any = np.float32
     ) -> Block:
         """Some rows with their numbers scaled, and their indicators as further numbers."""
-        may_have_gaps, block = not block.is_sparse, block.take(slice(start, stop), dense=True)
-        n_numbers = len(self.centres)
-        result = np.empty((block.n_rows, n_numbers + len(block.indicators)), dtype)
-        step = _CELLS_AT_ONCE // (n_numbers + 1) + 1
-        for first in range(0, block.n_rows, step):
-            values, out = block.numbers[first : first + step], result[first : first + step]
-            for place, (number, side) in enumerate(block.indicators, n_numbers):
-                out[:, place] = block.marks(values[:, number], number, side)
-            if not np.isfinite(values).all():
-                is_bad = (np.isinf(values) if may_have_gaps else ~np.isfinite(values)).any(1)
-                if is_bad.any():
-                    raise NotFiniteError(start + first + int(is_bad.argmax()))
-                values = np.where(np.isnan(values), self.fills, values)
-            out[:, :n_numbers] = self._scale(block.fenced(values), dtype)
-        return replace(
-            block, numbers=result, indicators=[], centres=np.zeros(result.shape[1]), fences=None
-        )
-
-    def _scale(self, values: Floats, dtype: Any) -> Floats:
-        with np.errstate(over="ignore"):
-            scaled = values - self.centres
-            scaled *= self.scales
-        scaled = scaled.clip(-_FARTHEST, _FARTHEST, out=scaled).astype(dtype, copy=False)
-        if self.gains is None:
-            return scaled
-        # np.arcsinh is vectorised on few processors, and np.log on all.
-        size = np.log(abs(scaled) + np.sqrt(scaled * scaled + 1))
-        return np.copysign(size, scaled) * self.gains.astype(dtype)
+        rows, fills, offset = range(block.n_rows)[start:stop], self.fills, 0
+        if block.is_sparse:  # which has no gaps, so NaN must stay an error
+            block, fills = block.take(slice(start, stop), dense=True), fills * np.nan
+            rows, offset = range(block.n_rows), start
+        numbers = np.empty((len(rows), block.view.n_dense), dtype)
+        steps = fills, self.centres, self.scales, self.gains
+        if (row := coordinates.scale(block.view, rows.start, rows.stop, *steps, numbers)) >= 0:
+            raise NotFiniteError(offset + row)
+        categories = [(codes[start:stop], lookup) for codes, lookup in block.categories]
+        centres = np.zeros(numbers.shape[1])
+        return Block(len(rows), numbers, [], categories, centres, block.n_features, block.n_threads)
 
 
 def _inverse(values: Floats) -> Floats:

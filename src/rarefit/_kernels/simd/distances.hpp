@@ -7,7 +7,7 @@
 namespace {
 
 using rarefit::PANEL;
-using rarefit::Rounded;
+using rarefit::RoundedPoints;
 using rarefit::Size;
 using rarefit::STEPS;
 
@@ -27,7 +27,7 @@ struct Products {
     static constexpr int MOST = BYTES == 64 ? 12 : 6;
     const int32_t *queries, *panels;
     Size d;
-    Rounded of_queries, of_points;
+    RoundedPoints of_queries, of_points;
 
     INLINE Ints start(Size) const { return Ints{}; }
     static INLINE Ints term(Ints point, int32_t query) { return pair_products(point, splat(query)); }
@@ -80,8 +80,8 @@ void squares(const float *queries, Size m, const float *panels, const float *bia
     strips(Differences{queries, panels, bias, d}, m, n, out, least);
 }
 
-void rounded_squares(Rounded queries, Size m, Rounded points, Size n, Size n_pairs, float *out,
-                     float *least) {
+void rounded_squares(RoundedPoints queries, Size m, RoundedPoints points, Size n, Size n_pairs,
+                     float *out, float *least) {
     strips(Products{queries.pairs, points.pairs, n_pairs, queries, points}, m, n, out, least);
 }
 
@@ -94,7 +94,7 @@ float square(const float *a, const float *b, Size d) {
     return sum(total);
 }
 
-void round_points(const float *points, Size n, Size d, const float *centre, Rounded out) {
+void round_points(const float *points, Size n, Size d, const float *centre, RoundedPoints out) {
     constexpr float LONGEST = 45875;  // under the root of 2^31, by more than rounding can add
     for (Size i = 0; i < n; i++, points += d) {
         auto centred = [&](Size k, int count) __attribute__((always_inline)) {
@@ -120,6 +120,16 @@ void round_points(const float *points, Size n, Size d, const float *centre, Roun
     }
 }
 
-constexpr rarefit::DistancePrimitives DISTANCES = {squares, rounded_squares, square, round_points};
+void arcsinh(const double *x, Size n, float gain, float *out) {
+    for_vectors<float>(n, [&](Size i, int count) __attribute__((always_inline)) {
+        Floats value = load_as<float>(x + i, count);
+        Floats size = gain * log1p<float>(max(value, -value) + (root(value * value + 1) - 1));
+        store(out + i, value < 0 ? -size : size);
+    });
+}
+
+constexpr rarefit::DistancePrimitives DISTANCES = {
+    squares, rounded_squares, square, round_points, arcsinh,
+};
 
 }  // namespace

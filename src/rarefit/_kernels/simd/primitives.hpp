@@ -52,7 +52,7 @@ constexpr int RUNGS = 8;
 constexpr int STEPS = 32767;  // the most that a rounded coordinate has
 
 // Points in whole steps from a centre, each with a step of its own.
-struct Rounded {
+struct RoundedPoints {
     int32_t *pairs;  // two 16-bit coordinates each
     float *steps;
     float *norms;  // squared distances from the centre
@@ -64,12 +64,15 @@ struct DistancePrimitives {
     void (*squares)(const float *queries, Size m, const float *panels, const float *bias, Size n,
                     Size d, float *out, float *least);
     // The same between rounded queries, in rows, and points, in panels. The norms hold the bias.
-    void (*rounded_squares)(Rounded queries, Size m, Rounded points, Size n, Size n_pairs, float *out,
-                            float *least);
+    void (*rounded_squares)(RoundedPoints queries, Size m, RoundedPoints points, Size n,
+                            Size n_pairs, float *out, float *least);
     // The squared distance between two points.
     float (*square)(const float *a, const float *b, Size d);
     // Rounds rows of points as finely as keeps any two's product within 32 bits. pairs is padded.
-    void (*round_points)(const float *points, Size n, Size d, const float *centre, Rounded out);
+    void (*round_points)(const float *points, Size n, Size d, const float *centre,
+                         RoundedPoints out);
+    // out[i] = gain * asinh(x[i]), to within 1e-7 of 1 + |out[i]|; out is padded.
+    void (*arcsinh)(const double *x, Size n, float gain, float *out);
 };
 
 // A point votes with its mass * 2^((nearest - distance) * rate).
