@@ -18,6 +18,7 @@ from rarefit._kernels import threads
 from rarefit._types import Array, Floats
 
 _DENSE_CELLS = 2**22  # of a sparse matrix at a time, for a model that was fitted on dense rows
+_FEW_ROWS = 2**13  # whose results cost less to copy than a trial call to learn their shape
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ def _map_table(
     try:
         if len(chunks := threads.spans(table.n_rows, row_work(block), n_threads)) < 2:
             return task(block, 0, table.n_rows)
+        if table.n_rows <= _FEW_ROWS and not isinstance(task, Filler):
+            return np.concatenate(threads.run(lambda chunk: task(block, *chunk), chunks, n_threads))
         example = task(block, 0, 0)
         shape = table.n_rows, *example.shape[1:]
         result = np.empty(shape, example.dtype, "F" if isinstance(task, Filler) else "C")

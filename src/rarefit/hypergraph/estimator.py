@@ -132,10 +132,10 @@ class HypergraphClassifier(RareClassifier[Hypergraph]):
         found = np.asarray(
             self._map(X, partial(deciders, self._fitted, count), _VOTER_WORK * count)
         )
-        has_say = found["share"] > 0
-        rows, found = np.nonzero(has_say)[0], found[has_say]
-        leading = {"row": rows, **{field: found[field] for field in found.dtype.names or ()}}
-        return self._edge_table(found["edge"], leading)
+        has_say = np.flatnonzero(found["share"] > 0)
+        found = found.take(has_say)
+        fields = {name: found[name] for name in found.dtype.names or ()}
+        return self._edge_table(found["edge"], {"row": has_say // count} | fields)
 
     def _edge_table(self, chosen: Any, leading: dict[str, Any]) -> Any:
         fitted = self._fitted

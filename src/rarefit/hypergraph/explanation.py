@@ -1,10 +1,11 @@
 """Which hyperedges decided a row."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from rarefit._data.block import Block
 from rarefit._fitted import Fitted
+from rarefit._kernels.terms import largest
 from rarefit._types import Array
 from rarefit.hypergraph.model import Hypergraph
 
@@ -19,13 +20,12 @@ def deciders(fitted: Fitted[Hypergraph], count: int, block: Block, start: int, s
     model, decision = fitted.model, fitted.decision
     voters = model.voters(model.embedding.points(block, start, stop), count)
     margins = decision.margins(voters.scores, block, start, stop).clip(-1e3, 1e3)
-    if margins.shape[1] == 1:
-        margins = np.hstack([np.zeros_like(margins), margins])
-    shares = voters.shares * softmax(margins, axis=1)[..., np.newaxis]
+    # With two classes there is one margin, and its sigmoid is far faster than a softmax.
+    totals = expit(margins * [-1, 1]) if margins.shape[1] == 1 else softmax(margins, axis=1)
     width = model.n_classes * count
-    order = np.argsort(-shares.reshape(-1, width), axis=1, kind="stable")[:, :count]
+    shares, order = largest((voters.shares * totals[..., np.newaxis]).reshape(-1, width).T, count)
     order += width * np.arange(stop - start)[:, np.newaxis]
     found = np.empty(order.shape, _FIELDS)
-    found["edge"], found["share"] = voters.edges.take(order), shares.take(order)
+    found["edge"], found["share"] = voters.edges.take(order), shares
     found["distance"] = voters.distances.take(order)
     return found
