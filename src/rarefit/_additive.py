@@ -11,7 +11,7 @@ from rarefit._checks import check_count
 from rarefit._data.block import Block
 from rarefit._data.cells import cells_at
 from rarefit._data.mapping import Filler, read_rows
-from rarefit._data.results import free_name, with_index_of
+from rarefit._data.results import Texts, free_name, with_index_of
 from rarefit._data.rows import in_memory
 from rarefit._estimator import RareClassifier
 from rarefit._fitted import M
@@ -65,15 +65,15 @@ class AdditiveClassifier(RareClassifier[M]):
         self._check_table_size(X, top, 5)
         table = read_rows(X, schema, type(self).__name__)
         found = self._map(table, partial(_largest, terms, top), _RANKING_WORK * schema.n_columns)
-        is_listed = found["contribution"] > 0
-        (rows, ranks), columns = np.nonzero(is_listed), found["column"][is_listed]
+        listed = np.flatnonzero(found["contribution"] > 0)
+        rows, found = listed // top, found.take(listed)
         return self._table(
             {
                 "row": rows,
-                "rank": ranks + 1,
-                "column": np.array(schema.headings(), object)[columns],
-                "value": cells_at(table, schema, rows, columns),
-                "contribution": found["contribution"][is_listed],
+                "rank": listed - rows * top + 1,
+                "column": Texts(np.array(schema.headings(), object), found["column"]),
+                "value": cells_at(table, schema, rows, found["column"]),
+                "contribution": found["contribution"].copy(),
             }
         )
 

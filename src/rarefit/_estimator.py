@@ -1,7 +1,7 @@
 """What the classifiers share: the steps of `fit`, and every way to predict."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
@@ -20,7 +20,7 @@ from rarefit._checks import check_cv, check_memory, check_number
 from rarefit._data.block import Block
 from rarefit._data.dask_pairing import answers_beside
 from rarefit._data.mapping import map_rows
-from rarefit._data.results import make_table
+from rarefit._data.results import Texts, make_table
 from rarefit._data.rows import count_rows
 from rarefit._data.table import is_dask
 from rarefit._data.training import TrainingData
@@ -34,6 +34,8 @@ from rarefit._types import Array, Floats, Record
 from rarefit._validation import recalibration
 from rarefit._validation.settings import Settings
 from rarefit.metrics import Constraint, Cost, GMean, Metric, get_metric
+
+_DECISION_WORK = 16  # from a row's score to its answer, in cells read
 
 
 class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
@@ -275,7 +277,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
         features, model = self._fitted.features, self._fitted.model
 
         def row_work(block: Block) -> float:
-            return model.row_work(block) + more_work
+            return model.row_work(block) + _DECISION_WORK + more_work
 
         return map_rows(X, features, task, row_work, type(self).__name__, self.n_threads)
 
@@ -286,7 +288,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[M]):
             request = f"A table of {n_lines:,} lines"
             check_memory(16 * n_lines * n_columns, request, "Explain fewer rows at a time.")
 
-    def _table(self, columns: dict[str, Array]) -> Any:
+    def _table(self, columns: Mapping[str, Array | Texts]) -> Any:
         return make_table(columns, self._fitted.schema.backend)
 
     def __sklearn_is_fitted__(self) -> bool:

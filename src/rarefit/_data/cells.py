@@ -15,9 +15,9 @@ def cells_at(table: Table, schema: Schema, rows: Indices, indices: Indices) -> A
 
     They are text for a library whose columns have one type.
     """
-    if table.is_sparse:
-        return np.asarray(table.matrix[rows, indices], float).ravel() if len(rows) else np.zeros(0)
     is_numeric = not (schema.levels or schema.times)
+    if table.is_sparse or (is_numeric and table.matrix is not None):
+        return np.asarray(table.matrix[rows, indices], float).ravel() if len(rows) else np.zeros(0)
     found = np.empty(len(rows), float if is_numeric else object)
     counts = np.bincount(indices)
     order = indices.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")  # a radix sort

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 ctypedef Py_ssize_t Size
 
@@ -90,6 +90,7 @@ cdef extern from "simd/primitives.hpp" namespace "rarefit" nogil:
         NeighbourPrimitives neighbours
         LinearPrimitives[float] linear32
         LinearPrimitives[double] linear64
+        void keep_largest(const double*, Size, int64_t, double*, int64_t*, Size, Size) const
 
 
 cdef Primitives* active() noexcept nogil

@@ -1,9 +1,9 @@
 """What each column adds to each row's linear score, and which columns add most."""
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
-from rarefit._kernels.isa cimport Size
+from rarefit._kernels.isa cimport Size, active
 from rarefit._kernels.view cimport FIRST, BlockView, read_slots
 
 import numpy as np
@@ -72,20 +72,23 @@ def largest(const double[:, :] values not None, Size count):
 
     Both are [row, rank], with zeros where a row has no more. Ties go to the earlier column.
     """
-    if count < 1:
-        raise ValueError("The count must be positive.")
-    result = np.zeros((values.shape[1], count)), np.zeros((values.shape[1], count), np.intp)
-    cdef double[:, ::1] kept = result[0]
-    cdef Size[:, ::1] columns = result[1]
-    cdef Size i, j, rank
-    cdef double value
+    cdef Size i, j, rank, n, first = 0, n_rows = values.shape[1]
+    if count < 1 or (values.strides[1] != sizeof(double) and n_rows > 1):
+        raise ValueError("The count must be positive, and each column contiguous.")
+    result = np.empty((n_rows, count)), np.empty((n_rows, count), np.intp)
+    cdef double[:, ::1] found = result[0], kept = np.empty((count, TILE))
+    cdef Size[:, ::1] found_columns = result[1]
+    cdef int64_t[:, ::1] columns = np.empty((count, TILE), np.int64)
     with nogil:
-        for j in range(values.shape[0]):
-            for i in range(values.shape[1]):
-                value, rank = values[j, i], count - 1
-                if value > kept[i, rank]:
-                    while rank and value > kept[i, rank - 1]:
-                        kept[i, rank], columns[i, rank] = kept[i, rank - 1], columns[i, rank - 1]
-                        rank -= 1
-                    kept[i, rank], columns[i, rank] = value, j
+        while first < n_rows:
+            n = min(n_rows - first, <Size>TILE)
+            kept[...], columns[...] = 0, 0
+            for j in range(values.shape[0]):
+                active().keep_largest(
+                    &values[j, first], n, j, &kept[0, 0], &columns[0, 0], TILE, count)
+            for i in range(n):
+                for rank in range(count):
+                    found[first + i, rank] = kept[rank, i]
+                    found_columns[first + i, rank] = columns[rank, i]
+            first += n
     return result

@@ -9,6 +9,7 @@ from rarefit._additive import AdditiveClassifier, Terms
 from rarefit._checks import check_count, check_sparse_width
 from rarefit._data.block import Block
 from rarefit._data.features import Features
+from rarefit._data.results import Texts
 from rarefit._data.training import TrainingData
 from rarefit._decision.scores import Scores
 from rarefit._fitted import Fitted
@@ -138,7 +139,7 @@ class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
     def _edges(self) -> Edges:
         return self._fitted.model.derived(Edges.of, self._fitted.features)
 
-    def _edge_columns(self, chosen: Indices) -> dict[str, Array]:
+    def _edge_columns(self, chosen: Indices) -> dict[str, Array | Texts]:
         fitted, edges = self._fitted, self._edges
         describe = Describer(fitted.model.binning, fitted.features)
         distinct, places = np.unique(chosen, return_inverse=True)
@@ -148,7 +149,7 @@ class BoostedHypergraphClassifier(AdditiveClassifier[BoostedModel]):
         sides = (votes > 0).astype(np.intp) if is_binary else np.ones(len(chosen), np.intp)
         confidences = shares[np.arange(len(chosen)), sides] / shares.sum(1).clip(1e-300)
         return {
-            "conditions": texts[places],
+            "conditions": Texts(texts, places),
             "class": fitted.target.by_number[sides if is_binary else edges.scores[chosen]],
             "vote": votes,
             "support": edges.totals[chosen].sum(1),

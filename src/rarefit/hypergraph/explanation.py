@@ -23,7 +23,8 @@ def deciders(fitted: Fitted[Hypergraph], count: int, block: Block, start: int, s
     # With two classes there is one margin, and its sigmoid is far faster than a softmax.
     totals = expit(margins * [-1, 1]) if margins.shape[1] == 1 else softmax(margins, axis=1)
     width = model.n_classes * count
-    shares, order = largest((voters.shares * totals[..., np.newaxis]).reshape(-1, width).T, count)
+    shares = (voters.shares * totals[..., np.newaxis]).reshape(-1, width)
+    shares, order = largest(np.ascontiguousarray(shares.T), count)
     order += width * np.arange(stop - start)[:, np.newaxis]
     found = np.empty(order.shape, _FIELDS)
     found["edge"], found["share"] = voters.edges.take(order), shares

@@ -2,8 +2,9 @@
 #include "distances.hpp"
 #include "linear.hpp"
 #include "neighbours.hpp"
+#include "ranking.hpp"
 #include "trees.hpp"
 
 const rarefit::Primitives rarefit::TABLE = {
-    LINEAR<float>, LINEAR<double>, DISTANCES, NEIGHBOURS, TREES,
+    LINEAR<float>, LINEAR<double>, DISTANCES, NEIGHBOURS, TREES, keep_largest,
 };

@@ -162,6 +162,10 @@ struct Primitives {
     DistancePrimitives distances;
     NeighbourPrimitives neighbours;
     TreePrimitives trees;
+    // Inserts x[i] into the descending list kept[0..count, i], behind its equals, and `label` at the
+    // same rank of labels. The last drops out, and NaN never enters. The lists' rows are padded.
+    void (*keep_largest)(const double *x, Size n, int64_t label, double *kept, int64_t *labels,
+                         Size stride, Size count);
 };
 
 extern const Primitives baseline, avx2, avx512;
