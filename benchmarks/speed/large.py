@@ -44,6 +44,7 @@ def sparse(rows):
 def fit_from_files(name, folder):
     """In a fresh process: seconds for a tenth of the rows and for all, and its own peak memory."""
     X, y = (np.load(Path(folder, file), mmap_mode="r") for file in ("X.npy", "y.npy"))
+    X.max()  # pages the file in, or the first fit would time the disk
     sizes, done = [], threading.Event()
 
     def watch():
