@@ -10,6 +10,7 @@ import numpy as np
 
 cdef enum:
     TILE = 256  # rows, which stay in cache while a row-major table is read column by column
+    WIDEST = 8  # doubles in a vector
 
 
 def terms(
@@ -67,6 +68,14 @@ def terms(
     return are_finite
 
 
+cdef inline bint any_above(const double* values, const double* limits, Size n) noexcept nogil:
+    cdef Size i
+    for i in range(n):
+        if values[i] > limits[i]:
+            return True
+    return False
+
+
 def largest(const double[:, :] values not None, Size count):
     """For [column, row], each row's `count` largest values above zero, and their columns.
 
@@ -76,16 +85,19 @@ def largest(const double[:, :] values not None, Size count):
     if count < 1 or (values.strides[1] != sizeof(double) and n_rows > 1):
         raise ValueError("The count must be positive, and each column contiguous.")
     result = np.empty((n_rows, count)), np.empty((n_rows, count), np.intp)
-    cdef double[:, ::1] found = result[0], kept = np.empty((count, TILE))
+    cdef Size stride = min((n_rows + WIDEST) // WIDEST * WIDEST, <Size>TILE)
+    cdef double[:, ::1] found = result[0], kept = np.empty((count, stride))
     cdef Size[:, ::1] found_columns = result[1]
-    cdef int64_t[:, ::1] columns = np.empty((count, TILE), np.int64)
+    cdef int64_t[:, ::1] columns = np.empty((count, stride), np.int64)
     with nogil:
         while first < n_rows:
-            n = min(n_rows - first, <Size>TILE)
+            n = min(n_rows - first, stride)
             kept[...], columns[...] = 0, 0
             for j in range(values.shape[0]):
-                active().keep_largest(
-                    &values[j, first], n, j, &kept[0, 0], &columns[0, 0], TILE, count)
+                # A very wide table comes a few rows at a time, and few of its values enter.
+                if n > WIDEST or any_above(&values[j, first], &kept[count - 1, 0], n):
+                    active().keep_largest(
+                        &values[j, first], n, j, &kept[0, 0], &columns[0, 0], stride, count)
             for i in range(n):
                 for rank in range(count):
                     found[first + i, rank] = kept[rank, i]
