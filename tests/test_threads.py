@@ -3,6 +3,7 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -76,7 +77,10 @@ def test_a_forked_child_starts_threads_of_its_own():
         assert pool.apply_async(meet_on_two_threads).get(timeout=120) == [0, 1]
 
 
-def test_ctrl_c_stops_the_other_threads():
+def test_ctrl_c_stops_the_other_threads(request):
+    # A shell's background job starts with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     done, tick = [], threading.Event()
 
     def task(item):
